@@ -2,12 +2,10 @@
 
 use divan::Bencher;
 use joinlab::course::progress::Progress;
-use joinlab::course::{Course, Prepared};
+use joinlab::course::{self, Course, Place, Variant};
 use joinlab::limits::Budget;
 use joinlab::script::{self, Environment, Language, Transcript};
-use joinlab::tui::{App, Context, Effect, Message, Start, Theme};
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use joinlab::tui::{App, Context, Headless, Start, Theme};
 
 fn main() {
     divan::main();
@@ -21,25 +19,21 @@ fn run(source: &str) {
 #[divan::bench(args = 1..=16, sample_count = 10)]
 fn open_lesson(bencher: Bencher, number: usize) {
     let lesson = &Course::built_in().unwrap().lessons[number - 1];
-    bencher.bench(|| Prepared::new(lesson, 0, &Budget::default()).unwrap());
+    bencher.bench(|| course::prepare(&Place::all(lesson), Variant::default(), &Budget::default()).unwrap());
 }
 
 #[divan::bench(args = [(80, 24), (200, 55)])]
 fn frame_in_mid_shuffle(bencher: Bencher, (width, height): (u16, u16)) {
     let context = Context::new(Course::built_in().unwrap(), Progress::default(), None, true);
-    let mut app = App::new(context, Theme::default(), Start::Lesson { lesson: 0, step: Some(5) });
-    for effect in std::mem::take(&mut app.context.effects) {
-        if let Effect::Run(ticket, job) = effect {
-            job.run(&Budget::default(), &mut |done| app.receive(Message::Done(ticket, Box::new(done))));
-        }
-    }
-    app.tick(2.0);
-    bencher.bench_local(|| app.draw(&mut Buffer::empty(Rect::new(0, 0, width, height))));
+    let fetch = Place { lesson: context.course.lessons[0].clone(), index: 4 };
+    let mut screen = Headless::new(App::new(context, Theme::default(), Start::Lesson(fetch)), (width, height));
+    screen.tick(2.0);
+    bencher.bench_local(|| screen.frame());
 }
 
 #[divan::bench]
 fn small_script() {
-    run(joinlab::course::examples()[0].1);
+    run(joinlab::course::assets::examples()[0].1);
 }
 
 #[divan::bench(args = ["merge", "shuffle_hash", "broadcast"], sample_count = 5)]

@@ -94,6 +94,23 @@ impl Error {
         self
     }
 
+    pub fn without_place(mut self) -> Self {
+        self.0.span = None;
+        self
+    }
+
+    /// With a file's name and a line in front, and no span.
+    pub fn in_file(&self, path: &std::path::Path, line: usize) -> Self {
+        let kind = if self.kind == ErrorKind::Cancelled { ErrorKind::Cancelled } else { ErrorKind::File };
+        let message = format!("{}:{line}: {self}", path.display());
+        Self(Box::new(Details { kind, message, help: self.help.clone(), span: None }))
+    }
+
+    /// The message and its help, in one line.
+    pub fn with_help(&self) -> String {
+        self.help.as_ref().map_or(self.to_string(), |help| format!("{self} ({help})"))
+    }
+
     pub fn condition(&self) -> Option<&'static str> {
         match self.kind {
             ErrorKind::Spark { condition, .. } => condition,

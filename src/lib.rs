@@ -20,4 +20,6 @@ pub mod course;
 
 pub mod tui;
 
+pub mod export;
+
 pub mod cli;

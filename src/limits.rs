@@ -9,46 +9,68 @@ pub const SCRIPT_BYTES: usize = 1 << 20;
 pub const STACK_BYTES: usize = 256 << 20;
 /// Output that is kept for the screen. `joinlab run` prints as it goes, and has no such limit.
 pub const KEPT_OUTPUT_BYTES: usize = 16 << 20;
-pub const ACTIONS: usize = 10_000;
 /// Levels of brackets, blocks and chained calls in a script, and of operators in one expression.
 pub const NESTING: usize = 500;
 pub const CALL_DEPTH: usize = 1000;
-pub const EVALUATION_STEPS: u64 = 20_000_000;
 /// Operators in one plan, and nodes in one expression.
 pub const PLAN_SIZE: usize = 5_000;
 pub const PARTITIONS: usize = 100_000;
-/// Rows, and pairs of rows, that one action may look at.
-pub const ROWS_VISITED: u64 = 1_000_000_000;
-pub const MEMORY_BYTES: u64 = 3 << 30;
+/// A lesson, an assignment, a hand-in or a file of progress.
+pub const DOCUMENT_BYTES: usize = 4 << 20;
+/// A lesson's tables are written into its scripts.
+pub const LESSON_TABLE_ROWS: usize = 2_000;
 
-/// The memory that one run may hold, and the switch that stops it. Clones share both.
+/// The limits that depend on whose script it is. None is a time, so none depends on the machine.
+#[derive(Clone, Copy, Debug)]
+pub struct Allowance {
+    pub memory: u64,
+    pub steps: u64,
+    pub queries: usize,
+    /// Rows, and pairs of rows, that one query may look at.
+    pub rows: u64,
+}
+
+impl Allowance {
+    pub const USUAL: Self = Self { memory: 3 << 30, steps: 20_000_000, queries: 10_000, rows: 1_000_000_000 };
+    /// For a student's answer, which works on a lesson's small tables.
+    pub const ANSWER: Self = Self { memory: 64 << 20, steps: 200_000, queries: 40, rows: 5_000_000 };
+}
+
+/// What one run may use, and the switch that stops it. Clones share both.
 #[derive(Clone, Debug)]
-pub struct Budget(Arc<Shared>);
-
-#[derive(Debug)]
-struct Shared {
-    capacity: u64,
-    used: AtomicU64,
-    cancelled: AtomicBool,
+pub struct Budget {
+    pub allowance: Allowance,
+    used: Arc<AtomicU64>,
+    cancelled: Arc<AtomicBool>,
 }
 
 impl Default for Budget {
     fn default() -> Self {
-        Self::new(MEMORY_BYTES)
+        Self::new(Allowance::USUAL.memory)
     }
 }
 
 impl Budget {
-    pub fn new(capacity: u64) -> Self {
-        Self(Arc::new(Shared { capacity, used: AtomicU64::new(0), cancelled: AtomicBool::new(false) }))
+    pub fn new(memory: u64) -> Self {
+        Self { allowance: Allowance { memory, ..Allowance::USUAL }, used: Arc::default(), cancelled: Arc::default() }
+    }
+
+    /// The same memory, with a switch of its own.
+    pub fn for_another_run(&self) -> Self {
+        Self { cancelled: Arc::default(), ..self.clone() }
+    }
+
+    /// The same switch, with an allowance of its own.
+    pub fn for_an_answer(&self) -> Self {
+        Self { allowance: Allowance::ANSWER, used: Arc::default(), ..self.clone() }
     }
 
     pub fn cancel(&self) {
-        self.0.cancelled.store(true, Relaxed);
+        self.cancelled.store(true, Relaxed);
     }
 
     pub fn check_cancelled(&self) -> Result<()> {
-        if self.0.cancelled.load(Relaxed) { Err(Error::new(ErrorKind::Cancelled, "cancelled")) } else { Ok(()) }
+        if self.cancelled.load(Relaxed) { Err(Error::new(ErrorKind::Cancelled, "cancelled")) } else { Ok(()) }
     }
 
     /// An empty reservation, which gives back what it grew to when it is dropped.
@@ -66,8 +88,8 @@ pub struct Reservation {
 impl Reservation {
     /// Call before allocating or keeping `bytes` more.
     pub fn grow(&self, bytes: usize) -> Result<()> {
-        let Shared { capacity, used, .. } = &*self.budget.0;
-        let fits = |used: u64| used.checked_add(bytes as u64).filter(|total| total <= capacity);
+        let (capacity, used) = (self.budget.allowance.memory, &self.budget.used);
+        let fits = |used: u64| used.checked_add(bytes as u64).filter(|total| *total <= capacity);
         if used.fetch_update(Relaxed, Relaxed, fits).is_err() {
             let message = format!("this needs more than joinlab's memory limit of {} MB", capacity >> 20);
             return Err(Error::limit(message).help("use fewer rows, or raise the limit with --max-memory"));
@@ -79,7 +101,7 @@ impl Reservation {
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        self.budget.0.used.fetch_sub(*self.bytes.get_mut(), Relaxed);
+        self.budget.used.fetch_sub(*self.bytes.get_mut(), Relaxed);
     }
 }
 

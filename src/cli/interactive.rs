@@ -1,87 +1,188 @@
 //! The commands that open the terminal app.
 
 use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::options::{Look, read_script};
-use super::run::Streams;
-use super::{Command, Failure};
-use crate::course::Course;
-use crate::course::progress::{Progress, Store};
+use clap::Args;
+
+use super::options::{self, Cluster, Common};
+use super::{Ended, Failure, plain};
+use crate::course::progress::Progress;
+use crate::course::store::Store;
+use crate::course::{Assignment, Course, Homework, Place};
 use crate::error::Error;
-use crate::limits;
-use crate::script::Console;
-use crate::tui::{self, App, Context, Depth, Script, Start, Theme};
+use crate::limits::Budget;
+use crate::script;
+use crate::tui::{self, App, Context, Depth, Manner, Script, Start, Theme};
 
-fn start(command: Option<Command>, course: &mut Course, progress: &Progress) -> Result<Start, Failure> {
-    Ok(match command {
-        Some(Command::Learn { lesson, step, .. }) => {
-            let lesson = lesson.map_or(Ok(progress.lesson_to_continue(course)), |wanted| course.find(&wanted))?;
-            let steps = course.lessons[lesson].steps.len();
-            if step.is_some_and(|step| usize::from(step) > steps) {
-                return Err(Failure::Usage(Error::file(format!("lesson {} has only {steps} steps", lesson + 1))));
-            }
-            Start::Lesson { lesson, step: step.map(|step| usize::from(step) - 1) }
-        }
-        Some(Command::Exercise { id: None }) => Start::Exercises,
-        Some(Command::Exercise { id: Some(id) }) => {
-            let by_id =
-                course.exercises().find(|(.., question)| question.id == id).map(|(lesson, step, _)| (lesson, step));
-            let unknown = || {
-                Error::file(format!("there is no exercise, and no lesson with exercises, called `{id}`"))
-                    .help("`joinlab list` shows them all")
-            };
-            let (lesson, step) = match by_id {
-                Some(found) => found,
-                None => {
-                    let lesson = course
-                        .find(&id)
-                        .map_err(|error| if std::path::Path::new(&id).is_file() { error } else { unknown() })?;
-                    let first_open =
-                        course.lessons[lesson].exercises().min_by_key(|(_, question)| progress.is_solved(&question.id));
-                    (lesson, first_open.ok_or_else(unknown)?.0)
-                }
-            };
-            Start::Exercise { lesson, step }
-        }
-        Some(Command::Play { script, cluster }) => {
-            let text = script.as_deref().map(read_script).transpose()?;
-            let path = script.map(|path| std::path::absolute(&path).unwrap_or(path));
-            Start::Playground(Box::new(Script { text, path, environment: cluster.environment()? }))
-        }
-        _ => Start::Home,
-    })
+#[derive(Args)]
+pub(super) struct Learn {
+    /// Its number, its id or its file [default: where you left off]
+    lesson: Option<String>,
+    /// Start at this step
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    step: Option<u16>,
+    /// Tell it line by line, for screen readers and pipes, with answers from standard input
+    #[arg(long)]
+    plain: bool,
 }
 
-pub(super) fn run(command: Option<Command>, look: &Look) -> Result<u8, Failure> {
-    let (mut course, store) = (Course::built_in()?, Store::locate());
-    let memory_limit =
-        if let Some(Command::Play { cluster, .. }) = &command { cluster.max_memory } else { limits::MEMORY_BYTES };
-    let loaded = store.load();
-    let progress = loaded.clone().unwrap_or_default();
-    let is_plain = matches!(command, Some(Command::Learn { plain: true, .. }));
-    let start = start(command, &mut course, &progress)?;
-    if let (Start::Lesson { lesson, step }, true) = (&start, is_plain) {
-        let lesson = &course.lessons[*lesson];
-        loaded.err().into_iter().for_each(|error| Streams::new().warn(&format!("warning: {error}")));
-        super::plain::tell(lesson, step.unwrap_or_else(|| progress.step_to_resume(lesson)), &store)?;
-        return Ok(0);
-    }
+#[derive(Args)]
+pub(super) struct Exercise {
+    /// An exercise's id, or a lesson for its exercises
+    id: Option<String>,
+    /// Answer this assignment
+    #[arg(long, value_name = "FILE", requires = "student")]
+    assignment: Option<PathBuf>,
+    /// Your id in the class, which picks your data
+    #[arg(long, value_name = "ID", requires = "assignment", value_parser = options::student)]
+    student: Option<String>,
+    /// Ask line by line, for screen readers and pipes, with answers from standard input
+    #[arg(long)]
+    plain: bool,
+}
+
+#[derive(Args)]
+pub(super) struct Play {
+    /// A .py, .scala or .sql file [default: a join of the tables, or your last script]
+    script: Option<PathBuf>,
+    #[command(flatten)]
+    cluster: Cluster,
+}
+
+#[derive(Args)]
+pub(super) struct Present {
+    /// A lesson's number, id or file, or a talk such as `talk`
+    #[arg(required_unless_present = "notes")]
+    lesson: Option<String>,
+    /// Start at this step
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    step: Option<u16>,
+    /// Play by itself, round and round
+    #[arg(long = "loop")]
+    loops: bool,
+    /// Show the speaker's notes for the talk that another terminal is giving
+    #[arg(long)]
+    notes: bool,
+}
+
+fn step_index(step: u16, count: usize) -> Result<usize, Failure> {
+    let index = Some(usize::from(step) - 1).filter(|index| *index < count);
+    index.ok_or_else(|| Failure::Usage(Error::file(format!("there is no step {step}: it has only {count}"))))
+}
+
+/// What the app starts from. Stored work that cannot be read is reported on its first screen.
+fn context(course: Course, common: &Common) -> Context {
+    let store = Store::locate();
+    let (progress, draft) = (store.load(), store.draft());
+    let mut context = Context::new(
+        course,
+        progress.clone().unwrap_or_default(),
+        draft.clone().unwrap_or_default(),
+        !common.no_motion,
+    );
+    context.notice = progress.err().or(draft.err()).map(|error| error.to_string());
+    context.language = common.language.unwrap_or(context.language);
+    context
+}
+
+pub(super) fn open(context: Context, start: Start, budget: Budget, common: &Common) -> Ended {
     if !io::stdout().is_terminal()
         || !io::stdin().is_terminal()
         || std::env::var("TERM").is_ok_and(|term| term == "dumb")
     {
+        context.notice.iter().for_each(|notice| super::output::warn(&format!("warning: {notice}")));
         return Err(Error::file("this command draws on a terminal, and there is none")
             .help("`joinlab run SCRIPT` and `joinlab learn --plain` need none")
             .into());
     }
-    let theme = Theme {
-        palette: look.theme.unwrap_or_else(tui::detect_palette),
-        depth: Depth::from_environment(),
-        ascii: look.ascii,
+    let palette = common.theme.unwrap_or_else(tui::detect_palette);
+    let theme = Theme { palette, depth: Depth::from_environment(), ascii: common.ascii };
+    let ended = tui::run(App::new(context, theme, start), Store::locate(), budget);
+    ended.map_err(|error| Error::file(format!("the terminal failed: {error}")).into())
+}
+
+pub(super) fn home(common: &Common) -> Ended {
+    open(context(common.course()?, common), Start::Home, Budget::default(), common)
+}
+
+pub(super) fn learn(options: &Learn, common: &Common) -> Ended {
+    let mut context = context(common.course()?, common);
+    let lesson = match &options.lesson {
+        Some(wanted) => context.course.find(wanted)?,
+        None => context.course.lessons[context.progress.lesson_to_continue(&context.course)].clone(),
     };
-    let draft = store.draft();
-    let mut context = Context::new(course, progress, draft.clone().unwrap_or_default(), !look.no_motion);
-    context.notice = loaded.err().or(draft.err()).map(|error| error.to_string());
-    tui::run(App::new(context, theme, start), store, memory_limit)
-        .map_err(|error| Error::file(format!("the terminal failed: {error}")).into())
+    let mut place = context.progress.place_to_resume(&lesson);
+    place.index = options.step.map_or(Ok(place.index), |step| step_index(step, lesson.steps.len()))?;
+    if options.plain {
+        // A lesson that was told to its end is told again from its start.
+        let is_over = options.step.is_none() && place.index + 1 == lesson.steps.len();
+        plain::tell(&Place { index: if is_over { 0 } else { place.index }, ..place }, &context)?;
+        return Ok(0);
+    }
+    open(context, Start::Lesson(place), Budget::default(), common)
+}
+
+/// The exercise with this id, or else those of the lesson that it names.
+fn exercises_named(id: &str, course: &mut Course) -> Result<Vec<Place>, Error> {
+    let unknown = match course.exercise(id) {
+        Ok(place) => return Ok(vec![place]),
+        Err(unknown) => unknown,
+    };
+    let lesson = course.find(id).map_err(|error| if std::path::Path::new(id).is_file() { error } else { unknown })?;
+    let places: Vec<_> = lesson.exercises().map(|(index, _)| Place { lesson: lesson.clone(), index }).collect();
+    if places.is_empty() {
+        Err(Error::file(format!("the lesson `{}` has no exercises", lesson.id)))
+    } else {
+        Ok(places)
+    }
+}
+
+pub(super) fn exercise(options: &Exercise, common: &Common) -> Ended {
+    let mut context = context(common.course()?, common);
+    if let Some((path, student)) = options.assignment.as_ref().zip(options.student.clone()) {
+        context.homework = Some(Arc::new(Homework { assignment: Assignment::open(path, &context.course)?, student }));
+    }
+    let named = options.id.as_ref().map(|id| exercises_named(id, &mut context.course)).transpose()?;
+    let mut places = context.exercises();
+    places.retain(|place| {
+        named.as_ref().is_none_or(|named| named.iter().any(|own| own.question_id() == place.question_id()))
+    });
+    if let (Some(id), true) = (&options.id, places.is_empty()) {
+        return Err(Error::file(format!("`{id}` is not in this assignment")).into());
+    }
+    if options.plain {
+        plain::ask_all(&places, &context)?;
+        return Ok(0);
+    }
+    let first = places.iter().min_by_key(|place| context.is_done(place)).filter(|_| named.is_some()).cloned();
+    open(context, Start::Exercises(first), Budget::default(), common)
+}
+
+pub(super) fn play(options: &Play, common: &Common) -> Ended {
+    let (text, environment) =
+        (options.script.as_deref().map(script::read).transpose()?, options.cluster.environment()?);
+    let path = options.script.as_ref().map(|path| std::path::absolute(path).unwrap_or(path.clone()));
+    let (budget, files) = (environment.budget.clone(), options.cluster.table.clone());
+    if let Some((_, missing)) = files.iter().find(|(_, path)| !path.exists()) {
+        return Err(Error::file(format!("there is no file {}", missing.display())).into());
+    }
+    let start = Start::Playground(Box::new(Script { text, path, environment, files }));
+    open(context(common.course()?, common), start, budget, common)
+}
+
+pub(super) fn present(options: &Present, common: &Common) -> Ended {
+    // Presenting does not so much as read the study progress.
+    let mut context = Context::new(common.course()?, Progress::default(), None, !common.no_motion);
+    context.language = common.language.unwrap_or_default();
+    let start = match options.lesson.as_ref().filter(|_| !options.notes) {
+        None => Start::Notes(Store::locate().cue_path()),
+        Some(wanted) => {
+            let talk = context.course.find_talk(wanted)?;
+            let step = step_index(options.step.unwrap_or(1), talk.steps.len())?;
+            Start::Present { talk, step, manner: Manner { loops: options.loops, ..Manner::default() } }
+        }
+    };
+    open(context, start, Budget::default(), common)
 }

@@ -1,49 +1,68 @@
 //! `joinlab list`: the lessons and exercises, with progress.
 
+use std::sync::Arc;
+
 use serde_json::json;
 
-use super::Failure;
-use super::run::{Streams, print};
-use crate::course::progress::{Progress, Store};
+use super::Ended;
+use super::options::{self, Common};
+use super::output::{one_line, print};
+use crate::course::progress::Progress;
+use crate::course::store::Store;
 use crate::course::{Course, Lesson};
-use crate::script::Console;
 
-pub(super) fn run(as_json: bool) -> Result<u8, Failure> {
-    let course = Course::built_in()?;
-    let progress = Store::locate().load().unwrap_or_else(|error| {
-        Streams::new().warn(&format!("warning: {error}"));
-        Progress::default()
-    });
-    let step = |lesson: &Lesson| progress.step_in(lesson).map_or(0, |index| index + 1);
-    if as_json {
-        let lesson = |lesson: &Lesson| {
-            let exercises: Vec<_> = lesson
-                .exercises()
-                .map(|(_, own)| json!({ "id": own.id, "kind": own.kind, "solved": progress.is_solved(&own.id) }))
-                .collect();
-            json!({ "id": lesson.id, "title": lesson.title, "steps": lesson.steps.len(), "step": step(lesson), "exercises": exercises })
-        };
-        return print(&format!(
-            "{:#}\n",
-            json!({ "lessons": course.lessons.iter().map(|own| lesson(own)).collect::<Vec<_>>() })
-        ));
-    }
+#[derive(clap::Args)]
+pub(super) struct Options {
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+}
+
+fn step(lesson: &Lesson, progress: &Progress) -> usize {
+    progress.step_in(lesson).map_or(0, |index| index + 1)
+}
+
+fn as_json(course: &Course, progress: &Progress) -> String {
+    let lesson = |lesson: &Arc<Lesson>| {
+        let exercises = lesson.exercises().map(|(_, own)| {
+            let (solved, tried) = (progress.is_solved(&own.id), progress.answers.contains_key(&own.id));
+            json!({ "id": own.id, "kind": own.kind, "solved": solved, "tried": tried })
+        });
+        json!({
+            "id": lesson.id, "title": lesson.title, "steps": lesson.steps.len(), "step": step(lesson, progress),
+            "finished": progress.is_finished(lesson), "exercises": exercises.collect::<Vec<_>>(),
+        })
+    };
+    let all =
+        |is_review| course.lessons.iter().filter(|own| own.is_review == is_review).map(lesson).collect::<Vec<_>>();
+    format!("{:#}\n", json!({ "lessons": all(false), "reviews": all(true), "talks": course.talk_ids() }))
+}
+
+fn as_text(course: &Course, progress: &Progress) -> String {
     let mut lines = Vec::new();
-    for (number, lesson) in (1..).zip(&course.lessons) {
-        let place = if progress.is_finished(lesson) {
-            "finished".to_owned()
-        } else {
-            format!("step {} of {}", step(lesson), lesson.steps.len())
+    for lesson in &course.lessons {
+        let place = match (progress.is_finished(lesson), step(lesson, progress)) {
+            (true, _) => "finished".to_owned(),
+            (_, 0) => format!("{} steps", lesson.steps.len()),
+            (_, step) => format!("step {step} of {}", lesson.steps.len()),
         };
-        lines.push(format!("{number:>2}  {} ({}): {place}\n", lesson.title, lesson.id));
+        let number = course.number(lesson).map_or(String::new(), |number| number.to_string());
+        lines.push(format!("{number:>2}  {} ({}): {place}", lesson.title, lesson.id));
         lines.extend(lesson.exercises().map(|(_, own)| {
-            format!(
-                "      [{}] {} ({})\n",
-                if progress.is_solved(&own.id) { 'x' } else { ' ' },
-                own.id,
-                own.kind.name()
-            )
+            let (mark, note) = match progress.answers.get(&own.id) {
+                Some(answer) if answer.solved => ('x', ""),
+                Some(_) => (' ', ": try again"),
+                None => (' ', ""),
+            };
+            format!("      [{mark}] {} ({}){note}", own.id, own.kind.name())
         }));
     }
-    print(&lines.concat())
+    lines.extend(course.talk_ids().iter().map(|id| format!("To present: joinlab present {id}")));
+    lines.iter().map(|line| one_line(line) + "\n").collect()
+}
+
+pub(super) fn run(options: &Options, common: &Common) -> Ended {
+    let (course, progress) = (common.course()?, options::progress(&Store::locate()));
+    print(&if options.json { as_json(&course, &progress) } else { as_text(&course, &progress) })?;
+    Ok(0)
 }

@@ -1,20 +1,28 @@
 //! Options that several commands share.
 
-use std::io::Read;
-use std::path::Path;
+use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Failure;
-use crate::error::{Error, Result};
-use crate::limits::{self, Budget};
+use super::{Failure, output};
+use crate::course::progress::Progress;
+use crate::course::store::Store;
+use crate::course::{Assignment, Course};
+use crate::error::Result;
+use crate::limits::Budget;
 use crate::plan::{Settings, parse_bytes};
-use crate::script::{self, Environment, Language};
+use crate::script::{Environment, Language};
 use crate::tui::Palette;
 
 #[derive(Args)]
-#[command(next_help_heading = "Display")]
-pub(super) struct Look {
+#[command(next_help_heading = "Course and display")]
+pub(super) struct Common {
+    /// A folder of lessons to use in place of the built-in course
+    #[arg(long, global = true, value_name = "DIR")]
+    pub course: Option<PathBuf>,
+    /// The language of the lessons' code: pyspark, scala or sql [default: the one you chose last]
+    #[arg(long, global = true, value_parser = language)]
+    pub language: Option<Language>,
     /// The colours [default: to suit the terminal]
     #[arg(long, global = true)]
     pub theme: Option<Palette>,
@@ -34,12 +42,12 @@ pub(super) struct Cluster {
     /// A Spark setting
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
     conf: Vec<(String, String)>,
-    /// Register a CSV, JSON or Parquet file as a view
-    #[arg(long, value_name = "NAME=FILE", value_parser = pair)]
-    table: Vec<(String, String)>,
+    /// Register a CSV, TSV, JSON or Parquet file, or a folder of them, as a view
+    #[arg(long, value_name = "NAME=FILE", value_parser = table)]
+    pub table: Vec<(String, PathBuf)>,
     /// The memory that joinlab itself may use
     #[arg(long, value_name = "SIZE", default_value = "3g", value_parser = size)]
-    pub max_memory: u64,
+    max_memory: u64,
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
@@ -48,29 +56,46 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
         .ok_or("it needs an = between its two parts")
 }
 
+fn table(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let (name, path) = pair(text)?;
+    let is_plain = crate::script::literal::is_plain_name(&name);
+    is_plain.then(|| (name, path.into())).ok_or("a table's name has only letters, digits and _")
+}
+
 fn size(text: &str) -> Result<u64, &'static str> {
     parse_bytes(text).and_then(|bytes| bytes.try_into().ok()).ok_or("write a size, such as 8g")
 }
 
+fn language(text: &str) -> Result<Language, &'static str> {
+    Language::named(text).ok_or("it is pyspark, scala or sql")
+}
+
+pub(super) fn student(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned()).filter(|id| !id.is_empty()).ok_or("a student's id cannot be empty")
+}
+
+impl Common {
+    pub fn course(&self) -> Result<Course> {
+        self.course.as_deref().map_or_else(Course::built_in, Course::open)
+    }
+}
+
+/// The assignment in a file, or else the whole course as one.
+pub(super) fn assignment(path: Option<&PathBuf>, course: &Course) -> Result<Assignment> {
+    path.map_or_else(|| Ok(Assignment::whole_course(course)), |path| Assignment::open(path, course))
+}
+
+/// A file that cannot be read is reported, and the command goes on without it.
+pub(super) fn progress(store: &Store) -> Progress {
+    store.load().inspect_err(|error| output::warn(&format!("warning: {error}"))).unwrap_or_default()
+}
+
 impl Cluster {
+    /// Without its tables, which take time to load.
     pub fn environment(&self) -> Result<Environment, Failure> {
         let mut settings = Settings::default();
         settings.executors = self.executors.into();
         self.conf.iter().try_for_each(|(key, value)| settings.set(key, value)).map_err(Failure::Usage)?;
-        Ok(Environment {
-            settings,
-            tables: self.table.clone(),
-            budget: Budget::new(self.max_memory),
-            ..Environment::default()
-        })
+        Ok(Environment { settings, budget: Budget::new(self.max_memory), ..Environment::default() })
     }
-}
-
-/// Reads no more than shows that a script is too large. A UTF-16 file is twice the size of its text.
-pub(super) fn read_script(path: &Path) -> Result<(String, Language)> {
-    let (language, mut bytes) = (Language::of_path(path)?, Vec::new());
-    let read = std::fs::File::open(path)
-        .and_then(|file| file.take(2 * limits::SCRIPT_BYTES as u64 + 4).read_to_end(&mut bytes));
-    read.map_err(|error| Error::file(format!("cannot read {}: {error}", path.display())))?;
-    Ok((script::decode(&bytes), language))
 }

@@ -1,57 +1,57 @@
 //! `joinlab run`: a script's output, with no terminal app.
 
-use std::io::{self, IsTerminal, Write};
-use std::path::Path;
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::options::{Cluster, read_script};
-use super::{Failure, harmless};
+use super::options::Cluster;
+use super::{Ended, Failure, output};
 use crate::cluster::trace::{End, Stage};
+use crate::data::files::{FileTable, import};
 use crate::error::{Error, ErrorKind, Result};
-use crate::script::{self, Action, Console};
+use crate::limits::Budget;
+use crate::script::{self, Action, Console, Transcript};
 
-/// Standard output and standard error.
-pub(super) struct Streams {
-    /// Under `--json`, the script's own output goes into the document.
-    kept: Option<script::Transcript>,
-    is_terminal: bool,
+#[derive(clap::Args)]
+pub(super) struct Options {
+    /// A .py, .scala or .sql file
+    script: PathBuf,
+    /// Print one JSON document, with each action's exchanges
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    cluster: Cluster,
 }
 
-impl Streams {
-    pub fn new() -> Self {
-        Self { kept: None, is_terminal: io::stdout().is_terminal() }
-    }
+struct Streams {
+    /// Under `--json`, the script's own output goes into the document.
+    kept: Option<Transcript>,
 }
 
 impl Console for Streams {
     fn print(&mut self, text: &str) -> Result<()> {
-        let written = match &mut self.kept {
-            Some(transcript) => return transcript.print(text),
-            None if self.is_terminal => io::stdout().write_all(harmless(text).as_bytes()),
-            None => io::stdout().write_all(text.as_bytes()),
-        };
-        // A reader that has seen enough, as `head` has, is no failure.
-        written.map_err(|error| {
-            if error.kind() == io::ErrorKind::BrokenPipe {
-                Error::new(ErrorKind::Cancelled, "")
-            } else {
-                Error::file(format!("cannot write the output: {error}"))
-            }
-        })
+        self.kept.as_mut().map_or_else(|| output::print_data(text), |transcript| transcript.print(text))
     }
 
     fn warn(&mut self, text: &str) {
-        writeln!(io::stderr(), "{}", harmless(text)).ok();
+        output::warn(text);
     }
 }
 
-/// Prints a command's whole output.
-pub(super) fn print(text: &str) -> Result<u8, Failure> {
-    match Streams::new().print(text) {
-        Err(error) if error.kind != ErrorKind::Cancelled => Err(error.into()),
-        _ => Ok(0),
-    }
+/// A load that takes a while shows how far it is, if someone is watching.
+fn load((name, path): &(String, PathBuf), budget: &Budget) -> Result<(String, Arc<FileTable>)> {
+    let (started, is_watched) = (Instant::now(), std::io::stderr().is_terminal());
+    let show = |text: String| {
+        if is_watched && started.elapsed() > Duration::from_millis(300) {
+            std::io::Write::write_all(&mut std::io::stderr(), format!("\r\x1b[K{text}").as_bytes()).ok();
+        }
+    };
+    let table = import::open(path, budget, &|done| show(format!("Reading {name}: {:.0}%", 100.0 * done)));
+    show(String::new());
+    Ok((name.clone(), Arc::new(table?)))
 }
 
 fn report(action: &Action) -> Value {
@@ -77,13 +77,14 @@ fn report(action: &Action) -> Value {
     })
 }
 
-pub(super) fn run(path: &Path, as_json: bool, cluster: &Cluster) -> Result<u8, Failure> {
-    let (environment, (source, language)) = (cluster.environment()?, read_script(path)?);
-    let mut streams = Streams { kept: as_json.then(script::Transcript::default), ..Streams::new() };
+pub(super) fn run(Options { script: path, json, cluster }: &Options) -> Ended {
+    let (mut environment, (source, language)) = (cluster.environment()?, script::read(path)?);
+    environment.tables = cluster.table.iter().map(|table| load(table, &environment.budget)).collect::<Result<_>>()?;
+    let mut streams = Streams { kept: json.then(Transcript::default) };
     let outcome = script::run(&source, language, &environment, &mut streams);
     if let Some(transcript) = streams.kept {
         let actions: Vec<_> = outcome.actions.iter().map(report).collect();
-        print(&format!(
+        output::print(&format!(
             "{:#}\n",
             json!({ "actions": actions, "output": transcript.output, "error": outcome.error.as_ref().map(Error::to_string) })
         ))?;

@@ -65,10 +65,10 @@ impl<'a> Job<'a> {
     /// Counts work, so that a query that would run for hours stops with an error instead.
     pub fn visit(&self, rows: u64) -> Result<()> {
         self.budget.check_cancelled()?;
-        if self.visited.fetch_add(rows.min(u64::MAX >> 20), Relaxed).saturating_add(rows) > limits::ROWS_VISITED {
+        if self.visited.fetch_add(rows.min(u64::MAX >> 20), Relaxed).saturating_add(rows) > self.budget.allowance.rows {
             let message = format!(
                 "this query looks at more than joinlab's limit of {} rows or pairs of rows",
-                limits::ROWS_VISITED
+                self.budget.allowance.rows
             );
             return Err(
                 Error::limit(message).help("use fewer rows; the playground can declare the size that they stand for")
@@ -157,7 +157,7 @@ impl<'a> Job<'a> {
         let count = root.partitions();
         limits::check_partitions(count.clamp(1, i64::MAX as usize) as i64)?;
         if !matches!(&end, StageEnd::Gather(exec) if matches!(exec.op, Op::CollectLimit(_)))
-            && rows_to_read(root) > limits::ROWS_VISITED
+            && rows_to_read(root) > self.budget.allowance.rows
         {
             self.visit(rows_to_read(root))?;
         }

@@ -1,15 +1,17 @@
 //! The named figures that prose and questions draw from a run, so that they cannot go stale.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 
-use super::Scene;
+use super::scene::Script;
+use super::{Place, Prose, Scene, Variant};
 use crate::cluster::Trace;
 use crate::cluster::cost::Cost;
-use crate::cluster::trace::{End, Kind, RowId, Step};
-use crate::error::{Error, Result};
+use crate::cluster::trace::{End, Kind, RowId, Run, Step};
+use crate::error::{Error, Result, Span};
 use crate::plan::functions::group_thousands;
 use crate::plan::physical::{Strategy, describe_bytes};
+use crate::script::{Collected, Language};
 use crate::timeline::journey;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -29,48 +31,129 @@ impl fmt::Display for Figure {
     }
 }
 
-impl Scene {
-    /// `name`, `name(argument)`, or either after `merge.` or `broadcast.` for the query under that strategy.
-    pub(super) fn figure(&self, name: &str) -> Result<Figure> {
-        let (prefix, rest) = name.trim().split_once('.').unwrap_or(("", name.trim()));
-        let under = |strategy| {
-            self.comparison
-                .iter()
-                .flat_map(|comparison| &comparison.sides)
-                .find(|(own, ..)| *own == strategy)
-                .map(|(_, timeline, _)| &timeline.trace)
-        };
-        let trace = match prefix {
-            "merge" => under(Strategy::SortMerge),
-            "broadcast" => under(Strategy::BroadcastHash),
-            _ => Some(&self.timeline.trace).filter(|_| prefix.is_empty()),
-        };
-        let (function, argument) = rest.strip_suffix(')').and_then(|call| call.split_once('(')).unwrap_or((rest, ""));
-        if let Some((_, table)) = self.tables.iter().find(|(name, _)| function == "rows" && name == argument) {
-            return Ok(Figure::Number(table.rows.len() as i64));
+impl Figure {
+    pub(super) fn amount(&self) -> Option<f64> {
+        match self {
+            Self::Number(number) => Some(*number as f64),
+            Self::Bytes(bytes) => Some(*bytes),
+            Self::Text(_) => None,
         }
-        trace
-            .and_then(|trace| figure(trace, function, argument))
-            .ok_or_else(|| Error::file(format!("this step's run has no figure `{name}`")))
-    }
-
-    /// Replaces each `{{figure}}`.
-    pub(super) fn fill(&self, text: &str) -> Result<String> {
-        let mut pieces = text.split("{{");
-        let first = pieces.next().unwrap_or_default().to_owned();
-        pieces.try_fold(first, |filled, piece| {
-            let (name, rest) = piece.split_once("}}").ok_or_else(|| Error::file("a `{{` has no `}}`"))?;
-            Ok(format!("{filled}{}{rest}", self.figure(name)?))
-        })
     }
 }
 
-fn scan<'t>(trace: &'t Trace, table: &str) -> Option<&'t Step> {
+/// What to call a figure in a sentence.
+pub(super) fn title(name: &str) -> String {
+    match name.split_once('(').map_or((name, ""), |(name, argument)| (name, argument.trim_end_matches(')'))) {
+        ("model_network", _) => "over the network".to_owned(),
+        ("model_spill", _) => "spilled to disk".to_owned(),
+        ("model_memory", _) => "held on an executor".to_owned(),
+        ("model_largest_task", _) => "the largest task".to_owned(),
+        ("operator", _) => "the join".to_owned(),
+        ("built", _) => "the build side".to_owned(),
+        ("written_rows", _) => "rows shuffled".to_owned(),
+        ("written_bytes", _) => "bytes shuffled".to_owned(),
+        ("largest_task", _) => "rows in the largest task".to_owned(),
+        ("largest_key", _) => "shuffled rows that share a key".to_owned(),
+        ("shuffled", key) => format!("shuffled rows with the key {key}"),
+        ("collected_rows", _) => "rows broadcast".to_owned(),
+        ("moved", table) => format!("rows of {table} moved"),
+        _ => name.replace('_', " "),
+    }
+}
+
+/// A step's text, read against its run. Errors point at the place in the lesson.
+pub(super) struct Reading<'a> {
+    pub scene: &'a Scene,
+    pub place: &'a Place,
+    pub variant: Variant,
+}
+
+impl Reading<'_> {
+    pub fn find(&self, needle: &str) -> Option<Span> {
+        self.place.lesson.source.find(self.place.step().span, needle)
+    }
+
+    pub fn figure(&self, name: &str) -> Result<Figure> {
+        let written = || self.find(&format!("{{{{{name}}}}}")).or_else(|| self.find(&format!("\"{name}\"")));
+        self.scene.figure(name).map_err(|error| error.at(written().or_else(|| self.find(name))))
+    }
+
+    /// Replaces each `{{figure}}`. One that is written `{{12 = figure}}` must be 12 on the tables as written.
+    pub fn fill(&self, text: &str) -> Result<String> {
+        let mut pieces = text.split("{{");
+        let first = pieces.next().unwrap_or_default().to_owned();
+        pieces.try_fold(first, |filled, piece| {
+            let unclosed = || Error::file("a `{{` has no `}}`").at(self.find(piece.lines().next().unwrap_or_default()));
+            let (inside, rest) = piece.split_once("}}").ok_or_else(unclosed)?;
+            let claim = inside.split_once('=').filter(|(claim, _)| !claim.contains('('));
+            let figure = self.figure(claim.map_or(inside, |(_, name)| name))?.to_string();
+            match claim.filter(|(claim, _)| claim.trim() != figure && self.variant.seed == 0) {
+                Some((claim, name)) => {
+                    let message = format!("the text says {}, but `{}` is {figure}", claim.trim(), name.trim());
+                    Err(Error::file(message).at(self.find(inside)))
+                }
+                None => Ok(format!("{filled}{figure}{rest}")),
+            }
+        })
+    }
+
+    pub fn prose(&self, markdown: &str) -> Result<Prose> {
+        self.fill(markdown).map(|filled| Prose::from_markdown(&filled))
+    }
+}
+
+impl Scene {
+    /// `name`, `name(argument)`, or either after `merge.` or `broadcast.` for the query under that strategy.
+    pub(super) fn figure(&self, name: &str) -> Result<Figure> {
+        let name = name.trim();
+        let prefixed = [("merge.", Strategy::SortMerge), ("broadcast.", Strategy::BroadcastHash)]
+            .into_iter()
+            .find_map(|(prefix, strategy)| Some((name.strip_prefix(prefix)?, strategy)));
+        let (call, trace) = prefixed.map_or((name, Some(&self.trace)), |(call, strategy)| {
+            let mut sides = self.comparison().into_iter().flat_map(|comparison| &comparison.sides);
+            (call, sides.find(|(own, ..)| *own == strategy).map(|(_, timeline, _)| &timeline.trace))
+        });
+        match call.strip_suffix(')').and_then(|call| call.split_once('(')).unwrap_or((call, "")) {
+            ("rows", from) => match self.tables.iter().find(|(name, _)| name == from) {
+                Some((_, table)) => Ok(Figure::Number(table.rows.len() as i64)),
+                None => Ok(Figure::Number(self.select(&format!("1 FROM {from}"))?.rows.len() as i64)),
+            },
+            ("list", query) => self.select(query).map(|table| Figure::Text(listed(&table))),
+            (function, argument) => (function.parse().ok().map(Figure::Number))
+                .or_else(|| figure(trace?, function, argument))
+                .ok_or_else(|| Error::file(format!("this step's run has no figure `{name}`"))),
+        }
+    }
+
+    /// Runs a query over the lesson's tables and the result.
+    fn select(&self, query: &str) -> Result<Collected> {
+        let result =
+            self.result.iter().filter(|rows| !rows.rows.is_empty()).map(|rows| ("result".to_owned(), rows.clone()));
+        let tables = self.tables.iter().cloned().chain(result).filter(|(name, _)| query.contains(name)).collect();
+        let mut script = Script::new(tables, Language::Sql, &self.experiment.environment.budget);
+        script.add(&format!("SELECT {query}"), 0);
+        let scene = script.run().map_err(Error::without_place)?;
+        scene.result.ok_or_else(|| Error::file(format!("`{query}` fails")))
+    }
+}
+
+/// The different values of the first column, in order, as in "Ada, Ben and Cleo".
+fn listed(table: &Collected) -> String {
+    let values: BTreeSet<_> = table.rows.iter().filter_map(|row| row.first()).collect();
+    let mut texts: Vec<_> = values.into_iter().map(|value| value.text(&table.fields[0].ty)).collect();
+    match texts.pop() {
+        None => "none".to_owned(),
+        Some(only) if texts.is_empty() => only,
+        Some(last) => format!("{} and {last}", texts.join(", ")),
+    }
+}
+
+pub(super) fn scan<'t>(trace: &'t Trace, table: &str) -> Option<&'t Step> {
     trace.steps().find(|step| matches!(step.kind, Kind::Scan { .. }) && step.subject == table)
 }
 
 /// The way that rows with this key take through their first shuffle.
-fn route(trace: &Trace, key: &str) -> Option<journey::Route> {
+pub(super) fn route(trace: &Trace, key: &str) -> Option<journey::Route> {
     trace
         .steps()
         .flat_map(Step::seen)
@@ -91,6 +174,12 @@ fn figure(trace: &Trace, name: &str, argument: &str) -> Option<Figure> {
             .for_each(|block| *rows.entry(block.partition).or_default() += block.rows);
         rows
     };
+    let shuffled_keys = || {
+        let mut rows = HashMap::<_, u64>::new();
+        let seen = shuffles().flat_map(|stage| stage.root.seen());
+        seen.for_each(|(_, seen)| *rows.entry(seen.key.as_deref().unwrap_or("NULL")).or_default() += 1);
+        rows
+    };
     let count = match name {
         "result_rows" => trace.result_rows(),
         "network_rows" => traffic.network_rows,
@@ -101,6 +190,10 @@ fn figure(trace: &Trace, name: &str, argument: &str) -> Option<Figure> {
         "broadcasts" => broadcasts().count() as u64,
         "collected_rows" => broadcasts().map(|stage| stage.end.written().0).sum(),
         "copied_rows" => broadcasts().map(|stage| stage.end.written().0 * trace.executors as u64).sum(),
+        "tasks" => trace.stages.last()?.tasks.len() as u64,
+        "largest_task" => largest_task(trace, |run, _| run.rows as f64) as u64,
+        "shuffled" => shuffled_keys().get(argument).copied().unwrap_or(0),
+        "largest_key" => shuffled_keys().into_values().max().unwrap_or(0),
         "filled_partitions" => partition_rows().len() as u64,
         "partition_rows" => partition_rows().get(&argument.parse().ok()?).copied().unwrap_or(0),
         "moved" => {
@@ -136,6 +229,17 @@ fn figure(trace: &Trace, name: &str, argument: &str) -> Option<Figure> {
     Some(Figure::Number(count as i64))
 }
 
+/// The most that any one task fetches.
+fn largest_task(trace: &Trace, amount: fn(&Run, &Step) -> f64) -> f64 {
+    let mut tasks = HashMap::<_, f64>::new();
+    for (index, stage) in trace.stages.iter().enumerate() {
+        for step in stage.root.walk().filter(|step| matches!(step.kind, Kind::Fetch { .. })) {
+            step.runs.iter().for_each(|run| *tasks.entry((index, run.task)).or_default() += amount(run, step));
+        }
+    }
+    tasks.into_values().fold(0.0, f64::max)
+}
+
 fn other_figure(trace: &Trace, name: &str, argument: &str) -> Option<Figure> {
     let hash = || route(trace, argument)?.hash;
     Some(match name {
@@ -144,13 +248,16 @@ fn other_figure(trace: &Trace, name: &str, argument: &str) -> Option<Figure> {
         "model_network" => Figure::Bytes(Cost::of(trace).network),
         "model_spill" => Figure::Bytes(Cost::of(trace).spill),
         "model_memory" => Figure::Bytes(Cost::of(trace).executor_memory),
+        "model_largest_task" => Figure::Bytes(largest_task(trace, |run, step| run.bytes as f64 * step.weight)),
         "hash" => Figure::Text(hash()?.to_string()),
         // What `%` gives on the JVM, before `pmod` moves it up.
         "remainder" => Figure::Text((i64::from(hash()?) % route(trace, argument)?.partitions as i64).to_string()),
-        "operator" => Figure::Text(trace.join_choice()?.winner.operator().to_owned()),
-        "built" => Figure::Text(
-            trace.last_join().and_then(|step| Some(step.inputs[step.as_join()?.build as usize].subject.clone()))?,
-        ),
+        "operator" => Figure::Text(trace.join_choice().map_or("none", |choice| choice.winner.operator()).to_owned()),
+        "built" => {
+            let built = trace.last_join().and_then(|step| Some((step, step.as_join()?)));
+            let built = built.filter(|(_, join)| join.choice.winner.builds());
+            Figure::Text(built.map_or("none", |(step, join)| &step.inputs[join.build as usize].subject).to_owned())
+        }
         _ => return None,
     })
 }

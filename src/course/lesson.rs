@@ -1,23 +1,41 @@
 //! A lesson as it is written. `docs/lessons.md` describes the format.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use serde::Deserialize;
 
-use super::tables::Table;
-use crate::error::{Error, Result};
-use crate::script::{self, Language};
+use super::variant::{Table, Variant};
+use super::{Question, assets};
+use crate::data::files::import;
+use crate::data::text;
+use crate::error::{Error, Result, Span};
+use crate::limits::{self, Budget};
+use crate::script::{Collected, Language};
 
 #[derive(Debug)]
 pub struct Lesson {
     pub id: String,
     pub title: String,
     pub summary: String,
-    /// The file that it came from, for errors.
-    pub path: String,
-    pub(super) tables: Vec<Table>,
+    /// A set of exercises that comes after the lessons, and has no number.
+    pub is_review: bool,
     pub steps: Vec<Step>,
+    pub source: Source,
+    /// Each table's name and file.
+    pub(super) files: Vec<(String, String)>,
+    /// Each is `table.column`.
+    pub(super) vary: Vec<String>,
+    pub(super) tables: OnceLock<Result<Vec<Table>>>,
+}
+
+#[derive(Debug)]
+pub struct Source {
+    pub path: PathBuf,
+    pub is_built_in: bool,
+    pub(super) text: String,
 }
 
 #[derive(Debug, Default)]
@@ -25,13 +43,30 @@ pub struct Step {
     /// Made from the title, and kept in the student's progress.
     pub id: String,
     pub title: String,
-    pub line: usize,
-    /// Markdown, with `{{figures}}` still to be filled in.
-    pub(super) prose: String,
+    /// Its part of the lesson's text.
+    pub(super) span: Span,
+    /// Markdown paragraphs, with `{{figures}}` still to be filled in.
+    pub(super) prose: Vec<Limited<String>>,
+    pub(super) notes: String,
     /// Run after the code of all earlier steps, as in a shell.
-    pub(super) code: Vec<(Language, String)>,
-    pub(super) stage: Stage,
+    pub(super) code: Vec<Block>,
+    pub(super) starter: Vec<Block>,
+    pub(super) solution: Vec<Block>,
+    pub(super) stages: Vec<Limited<Stage>>,
     pub question: Option<Question>,
+    pub(super) unseen_rows: super::tasks::UnseenRows,
+}
+
+/// Something that is meant for some languages, or for all if it names none.
+#[derive(Debug)]
+pub(super) struct Limited<T>(pub Vec<Language>, pub T);
+
+#[derive(Clone, Debug)]
+pub(super) struct Block {
+    pub language: Language,
+    pub code: String,
+    /// Where the code starts in the lesson's text.
+    pub offset: usize,
 }
 
 /// What a step shows.
@@ -67,78 +102,47 @@ pub enum View {
     Scale,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum QuestionKind {
-    Predict,
-    Count,
-    Route,
-    Concept,
+impl<T> Limited<T> {
+    pub fn holds_in(&self, language: Language) -> bool {
+        self.0.is_empty() || self.0.contains(&language)
+    }
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Question {
-    pub id: String,
-    pub kind: QuestionKind,
-    pub(super) ask: String,
-    /// The figure that is the answer. A concept question has none: one of its options is marked right.
-    pub(super) answer: Option<String>,
-    /// For a route question, the keys to route.
-    #[serde(default)]
-    pub(super) keys: Vec<String>,
-    #[serde(default)]
-    pub(super) options: Vec<Choice>,
-    /// Replies to typed answers that show a known misconception.
-    #[serde(default)]
-    pub(super) wrong: Vec<Misconception>,
-    #[serde(default)]
-    pub(super) hints: Vec<String>,
-    /// The reasoning, shown once the question is answered.
-    pub(super) because: String,
-    /// Whether it was written as an `exercise`, rather than as a `prediction` within the story.
-    #[serde(skip)]
-    pub is_exercise: bool,
+impl Block {
+    /// The one in `wanted`, or else the first.
+    pub fn nearest(blocks: &[Self], wanted: Language) -> Option<&Self> {
+        blocks.iter().find(|block| block.language == wanted).or(blocks.first())
+    }
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Choice {
-    pub text: String,
-    /// The value of the answer's figure for which this option is the right one.
-    pub value: Option<String>,
-    #[serde(default)]
-    pub right: bool,
-    #[serde(default)]
-    pub reply: String,
+impl Step {
+    pub(super) fn stage(&self, language: Language) -> Stage {
+        let own = self.stages.iter().filter(|stage| stage.holds_in(language)).max_by_key(|stage| !stage.0.is_empty());
+        own.map(|stage| stage.1.clone()).unwrap_or_default()
+    }
+
+    /// Its title, for a list in which everything is an exercise.
+    pub fn short_title(&self) -> &str {
+        self.title.trim_start_matches("Exercise: ")
+    }
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Misconception {
-    /// The figure that someone with this idea would give.
-    pub gives: String,
-    pub reply: String,
-}
+impl Source {
+    /// Where `needle` is first written within `span`.
+    pub(super) fn find(&self, span: Span, needle: &str) -> Option<Span> {
+        let start = span.start + self.text.get(span.start..span.end)?.find(needle)?;
+        Some(Span::new(start, start + needle.len()))
+    }
 
-impl QuestionKind {
-    pub fn name(self) -> &'static str {
-        ["predict", "count", "route", "concept"][self as usize]
+    /// The error with the file and the line in front. One that has no place of its own is put at `span`.
+    pub(super) fn fault(&self, span: Span, error: &Error) -> Error {
+        error.in_file(&self.path, text::line_at(&self.text, error.span.unwrap_or(span).start))
     }
 }
 
 impl Lesson {
-    /// A lesson of the user's own. Its tables are files beside it, or else the built-in ones.
     pub fn open(path: &Path) -> Result<Self> {
-        let read = |path: &Path| {
-            std::fs::read(path)
-                .map(|bytes| script::decode(&bytes))
-                .map_err(|error| Error::file(format!("cannot read {}: {error}", path.display())))
-        };
-        let table = |name: &str| {
-            read(&path.with_file_name(name)).or_else(|error| super::asset(name).map(str::to_owned).ok_or(error))
-        };
-        Self::parse(&path.display().to_string(), &read(path)?, &table)
+        Self::parse(Source::open(path.to_owned())?)
     }
 
     pub fn exercises(&self) -> impl Iterator<Item = (usize, &Question)> {
@@ -148,22 +152,83 @@ impl Lesson {
             .filter_map(|(index, step)| Some((index, step.question.as_ref().filter(|question| question.is_exercise)?)))
     }
 
-    /// The whole script as far as a step: the tables, then each code block. It pastes into Spark's shell as it is.
-    pub fn script(&self, step: usize, seed: u64) -> String {
-        let tables = self.tables.iter().map(|table| table.varied(seed).as_python());
-        let blocks = self.steps[..=step]
-            .iter()
-            .flat_map(|step| &step.code)
-            .filter(|(language, _)| *language == Language::Python);
-        tables.chain(blocks.map(|(_, code)| code.clone())).collect::<Vec<_>>().join("\n")
+    /// The languages that any of its code is in.
+    pub fn languages(&self) -> Vec<Language> {
+        let blocks = || self.steps.iter().flat_map(|step| step.code.iter().chain(&step.starter).chain(&step.solution));
+        Language::ALL.into_iter().filter(|language| blocks().any(|block| block.language == *language)).collect()
     }
 
-    pub(super) fn fault(&self, line: usize, error: &Error) -> Error {
-        fault(&self.path, line, error)
+    /// The files on disk that it is made from.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let tables = self.files.iter().map(|(_, file)| self.source.path.with_file_name("").join(file));
+        [self.source.path.clone()].into_iter().chain(tables).filter(|_| !self.source.is_built_in).collect()
     }
-}
 
-pub(super) fn fault(path: &str, line: usize, error: &Error) -> Error {
-    let placed = Error::file(format!("{path}:{line}: {error}"));
-    error.help.as_ref().map_or(placed.clone(), |help| placed.help(help))
+    /// An error about one of its steps, with the file and the line in front.
+    pub fn fault(&self, step: usize, error: &Error) -> Error {
+        self.source.fault(self.steps[step].span, error)
+    }
+
+    /// The steps that share one run with this one: from the last that has code or sizes, to the next.
+    pub(super) fn run_of(&self, step: usize, language: Language) -> Range<usize> {
+        let starts = |index: &usize| {
+            let step = &self.steps[*index];
+            !step.code.is_empty() || step.solution.is_empty() && step.stage(language).sizes.is_some()
+        };
+        (0..=step).rev().find(starts).unwrap_or(0)
+            ..(step + 1..self.steps.len()).find(starts).unwrap_or(self.steps.len())
+    }
+
+    /// The language that a step is shown in: the wanted one, unless its code is given only in others.
+    pub(super) fn language_at(&self, step: usize, wanted: Language) -> Language {
+        let code = self.steps[..=step].iter().rev().find_map(|step| Block::nearest(&step.code, wanted));
+        code.filter(|_| self.steps[step].solution.is_empty()).map_or(wanted, |block| block.language)
+    }
+
+    pub(super) fn tables(&self, variant: Variant) -> Result<Vec<(String, Collected)>> {
+        let (tables, mut random) = (self.tables.get_or_init(|| self.read_tables()), variant.random());
+        let dealt = |table: &Table| {
+            (table.name.clone(), if variant.seed == 0 { table.written.clone() } else { table.dealt(&mut random) })
+        };
+        Ok(tables.as_ref().map_err(Error::clone)?.iter().map(dealt).collect())
+    }
+
+    fn read_tables(&self) -> Result<Vec<Table>> {
+        let written = |needle: &str| self.source.find(Span::new(0, self.source.text.len()), needle);
+        let read = |(name, file): &(String, String)| {
+            let written = self.read_table(file).map_err(|error| error.at(written(file)))?;
+            Ok(Table { name: name.clone(), written, varied: Vec::new(), loses_rows: false })
+        };
+        let mut tables = self.files.iter().map(read).collect::<Result<Vec<_>>>()?;
+        for entry in &self.vary {
+            let found = tables.iter_mut().find_map(|table| {
+                let column = entry.strip_prefix(&table.name)?.strip_prefix('.')?;
+                Some((table.written.fields.iter().position(|field| field.name == column)?, table))
+            });
+            let missing =
+                || Error::file(format!("there is no column `{entry}` to vary")).help("write it as table.column");
+            let (column, table) = found.ok_or_else(|| missing().at(written(entry)))?;
+            table.varied.push(column);
+            table.loses_rows = true;
+        }
+        // Unless some table changes, an answer could pass by typing out its rows.
+        tables.iter_mut().take(1).for_each(|first| first.loses_rows |= self.vary.is_empty());
+        Ok(tables)
+    }
+
+    /// A file beside the lesson, or else one of the built-in tables.
+    fn read_table(&self, file: &str) -> Result<Collected> {
+        let (path, budget) = (self.source.path.with_file_name("").join(file), Budget::default());
+        let table = match assets::file(file).filter(|_| self.source.is_built_in || !path.exists()) {
+            Some(text) => import::from_files(file, vec![(file.to_owned(), text.as_bytes().into())], &budget, &|_| {}),
+            None if !path.exists() => Err(Error::file(format!("there is no file {}", path.display()))),
+            None => import::open(&path, &budget, &|_| {}),
+        }?;
+        let rows = table.head(limits::LESSON_TABLE_ROWS + 1)?;
+        if !(1..=limits::LESSON_TABLE_ROWS).contains(&rows.len()) {
+            let message = format!("a lesson's table needs from 1 to {} rows", limits::LESSON_TABLE_ROWS);
+            return Err(Error::limit(message).help("keep a sample, and give the size that it stands for with `sizes`"));
+        }
+        Ok(Collected { fields: table.fields, rows })
+    }
 }

@@ -1,158 +1,159 @@
 //! Reads a lesson's Markdown: its front matter, a heading for each step, and its fenced blocks.
 
-use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+use std::sync::OnceLock;
+
+use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::lesson::{Lesson, Question, Step, fault};
-use super::tables::Table;
-use crate::error::{Error, Result};
-use crate::script::Language;
+use super::Question;
+use super::lesson::{Block, Lesson, Limited, Source, Step};
+use crate::error::{Error, Result, Span};
+use crate::script::{Language, literal};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct FrontMatter {
     id: String,
     title: String,
+    #[serde(default)]
     summary: String,
     /// Each is `name = file`.
     #[serde(default)]
     tables: Vec<String>,
+    #[serde(default)]
+    vary: Vec<String>,
+    #[serde(default)]
+    review: bool,
 }
 
-struct Source<'a> {
-    path: &'a str,
-    text: &'a str,
+/// `offset` is where the block's text starts in the file.
+pub(super) fn from_toml<T: DeserializeOwned>(block: &str, offset: usize) -> Result<T> {
+    toml::from_str(block).map_err(|error| {
+        let start = offset + error.span().map_or(0, |span| span.start);
+        let fault = Error::file(error.message()).at(Span::new(start, start + 1));
+        let has_curly_quotes = block.get(start - offset..).is_some_and(|rest| rest.starts_with(['“', '”', '‘', '’']));
+        if has_curly_quotes { fault.help("use straight quotes, and not a word processor's curly ones") } else { fault }
+    })
 }
 
-impl Source<'_> {
-    fn line(&self, offset: usize) -> usize {
-        self.text.as_bytes()[..offset.min(self.text.len())].iter().filter(|byte| **byte == b'\n').count() + 1
-    }
+/// The languages of a paragraph that opens with `**In Scala and SQL,**`.
+fn languages_of(paragraph: &str) -> Option<Vec<Language>> {
+    let names = paragraph.strip_prefix("**In ")?.split_once("**")?.0;
+    names.split([' ', ',', ':']).filter(|word| !matches!(*word, "" | "and" | "or")).map(Language::named).collect()
+}
 
-    fn fault(&self, offset: usize, message: impl Into<String>) -> Error {
-        fault(self.path, self.line(offset), &Error::file(message))
-    }
+/// Lower-case words with hyphens between them.
+pub fn id_of(title: &str) -> String {
+    let words = title.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-").to_lowercase()
+}
 
-    /// `offset` is where the block's opening fence stands.
-    fn toml<T: DeserializeOwned>(&self, block: &str, offset: usize) -> Result<T> {
-        toml::from_str(block).map_err(|error| {
-            let lines_in = error.span().map_or(0, |span| block[..span.start].matches('\n').count());
-            fault(self.path, self.line(offset) + 1 + lines_in, &Error::file(error.message()))
-        })
+impl Step {
+    fn add_block(&mut self, kind: &str, text: String, offset: usize) -> Result<()> {
+        let kind = kind.to_lowercase();
+        let words: Vec<_> = kind.split_whitespace().collect();
+        let unknown = || {
+            Error::file(format!("a block cannot be of the kind `{kind}`"))
+                .help("use python, scala, sql, stage, prediction, exercise or notes")
+        };
+        match words[..] {
+            ["notes"] => self.notes += &text,
+            ["stage", ref names @ ..] => {
+                let languages = names.iter().map(|name| Language::named(name)).collect::<Option<Vec<_>>>();
+                let languages = languages.ok_or_else(unknown)?;
+                if self.stages.iter().any(|stage| stage.0 == languages) {
+                    return Err(Error::file("this step has a `stage` block already"));
+                }
+                self.stages.push(Limited(languages, from_toml(&text, offset)?));
+            }
+            ["prediction" | "exercise"] if self.question.is_some() => {
+                return Err(Error::file("this step has a question already").help("start another step with ##"));
+            }
+            ["prediction" | "exercise"] => {
+                self.question = Some(Question { is_exercise: words[0] == "exercise", ..from_toml(&text, offset)? });
+            }
+            [name, ref role @ ..] => {
+                let blocks = match role {
+                    [] => &mut self.code,
+                    ["starter"] => &mut self.starter,
+                    ["solution"] => &mut self.solution,
+                    _ => return Err(unknown()),
+                };
+                blocks.push(Block { language: Language::named(name).ok_or_else(unknown)?, code: text, offset });
+            }
+            [] => return Err(unknown()),
+        }
+        Ok(())
     }
+}
+
+fn read(text: &str) -> Result<(FrontMatter, Vec<Step>)> {
+    let (mut front, mut steps) = (None, Vec::<Step>::new());
+    let (mut open, mut depth, mut inner, mut inner_start) = (None, 0, String::new(), None);
+    for (event, range) in Parser::new_ext(text, Options::ENABLE_PLUSES_DELIMITED_METADATA_BLOCKS).into_offset_iter() {
+        match event {
+            Event::Start(tag) => (depth, open) = (depth + 1, open.or(Some(tag))),
+            Event::Text(part) | Event::Code(part) => {
+                inner_start = inner_start.or(Some(range.start));
+                inner += &part;
+            }
+            Event::End(_) => depth -= 1,
+            _ => {}
+        }
+        let Some(block) = open.take_if(|_| depth == 0) else { continue };
+        let (inner, offset) = (std::mem::take(&mut inner), inner_start.take().unwrap_or(range.start));
+        let span = Span::new(range.start, range.end);
+        match (block, steps.last_mut()) {
+            (Tag::MetadataBlock(_), _) => front = Some(from_toml(&inner, offset)?),
+            (Tag::Heading { level: HeadingLevel::H2, .. }, _) => {
+                steps.push(Step { id: id_of(&inner), title: inner, span, ..Step::default() });
+            }
+            (Tag::CodeBlock(CodeBlockKind::Fenced(kind)), Some(step)) => {
+                step.add_block(&kind, inner, offset).map_err(|error| error.at(span))?;
+            }
+            (Tag::CodeBlock(_), None) if front.is_some() => {
+                return Err(Error::file("this block is in no step").help("put a ## heading above it").at(span));
+            }
+            (Tag::HtmlBlock, _) | (_, None) => {}
+            (_, Some(step)) => {
+                let paragraph = text[range].trim_end();
+                step.prose.push(Limited(languages_of(paragraph).unwrap_or_default(), paragraph.to_owned()));
+            }
+        }
+        steps.last_mut().into_iter().for_each(|step| step.span.end = span.end);
+    }
+    let front = front.ok_or_else(|| Error::file("a lesson starts with its id and title between two +++ lines"))?;
+    if steps.is_empty() {
+        let end = Span::new(text.trim_end().len(), text.len() + 1);
+        return Err(Error::file("a lesson needs a step, which starts with a ## heading").at(end));
+    }
+    Ok((front, steps))
 }
 
 impl Lesson {
-    pub(super) fn parse(path: &str, text: &str, read_table: &dyn Fn(&str) -> Result<String>) -> Result<Self> {
-        let source = Source { path, text };
-        let (mut front, mut steps, mut inner, mut depth) = (None::<FrontMatter>, Vec::<Step>::new(), String::new(), 0);
-        let mut open = None;
-        for (event, range) in Parser::new_ext(text, Options::ENABLE_PLUSES_DELIMITED_METADATA_BLOCKS).into_offset_iter()
-        {
-            match event {
-                Event::Start(tag) => {
-                    depth += 1;
-                    open = open.or(Some(tag));
-                }
-                Event::Text(part) | Event::Code(part) => inner += &part,
-                Event::End(_) => depth -= 1,
-                _ => {}
-            }
-            let Some(block) = open.take_if(|_| depth == 0) else { continue };
-            let inner = std::mem::take(&mut inner);
-            match (block, steps.last_mut()) {
-                (Tag::MetadataBlock(_), _) => front = Some(source.toml(&inner, range.start)?),
-                (Tag::Heading { level: HeadingLevel::H2, .. }, _) => {
-                    let id = inner
-                        .to_lowercase()
-                        .split(|letter: char| !letter.is_alphanumeric())
-                        .filter(|word| !word.is_empty())
-                        .collect::<Vec<_>>()
-                        .join("-");
-                    steps.push(Step { id, title: inner, line: source.line(range.start), ..Step::default() });
-                }
-                (Tag::CodeBlock(CodeBlockKind::Fenced(kind)), Some(step)) => match &*kind {
-                    "python" => step.code.push((Language::Python, inner)),
-                    "stage" => step.stage = source.toml(&inner, range.start)?,
-                    "prediction" | "exercise" => {
-                        step.question =
-                            Some(Question { is_exercise: &*kind == "exercise", ..source.toml(&inner, range.start)? })
-                    }
-                    _ => {
-                        return Err(source.fault(
-                            range.start,
-                            format!(
-                                "a block cannot be of the kind `{kind}`: use python, stage, prediction or exercise"
-                            ),
-                        ));
-                    }
-                },
-                (_, Some(step)) => step.prose += &format!("{}\n\n", text[range].trim_end()),
-                (_, None) => {}
-            }
-        }
-        let front = front
-            .ok_or_else(|| source.fault(0, "a lesson starts with its id, title and summary between two +++ lines"))?;
-        if steps.is_empty() {
-            return Err(source.fault(text.len(), "a lesson needs a step, which starts with a ## heading"));
-        }
-        let table = |entry: &String| {
-            let (name, file) = entry
-                .split_once('=')
-                .ok_or_else(|| Error::file(format!("write the table `{entry}` as \"name = file.csv\"")))?;
-            Table::parse(name.trim(), &read_table(file.trim())?)
+    pub(super) fn parse(source: Source) -> Result<Self> {
+        let whole = Span::new(0, source.text.len());
+        let (front, steps) = read(&source.text).map_err(|error| source.fault(whole, &error))?;
+        let file = |entry: &String| {
+            let parts =
+                entry.split_once('=').map(|(name, file)| (name.trim().to_owned(), file.trim().replace('\\', "/")));
+            parts.filter(|(name, _)| literal::is_plain_name(name) && name != "result").ok_or_else(|| {
+                let error = Error::file(format!("write the table `{entry}` as \"name = file.csv\""))
+                    .help("a name has only letters, digits and _, and is not `result`");
+                source.fault(source.find(whole, entry).unwrap_or(whole), &error)
+            })
         };
-        let tables = front
-            .tables
-            .iter()
-            .map(|entry| table(entry).map_err(|error| fault(path, source.line(text.find(entry).unwrap_or(0)), &error)))
-            .collect::<Result<_>>()?;
-        Ok(Self { id: front.id, title: front.title, summary: front.summary, path: path.to_owned(), tables, steps })
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Emphasis {
-    None,
-    Strong,
-    Code,
-}
-
-/// Text to show: paragraphs, each a run of pieces.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Prose(pub Vec<Vec<(String, Emphasis)>>);
-
-impl Prose {
-    pub fn from_markdown(text: &str) -> Self {
-        let (mut paragraphs, mut open, mut emphasis) = (Vec::new(), Vec::new(), Emphasis::None);
-        for event in Parser::new(text) {
-            match event {
-                Event::Start(Tag::Strong | Tag::Emphasis) => emphasis = Emphasis::Strong,
-                Event::End(TagEnd::Strong | TagEnd::Emphasis) => emphasis = Emphasis::None,
-                Event::Start(Tag::Item) => open.push(("• ".to_owned(), Emphasis::None)),
-                Event::Text(text) | Event::InlineHtml(text) => open.push((text.to_string(), emphasis)),
-                Event::Code(code) => open.push((code.to_string(), Emphasis::Code)),
-                Event::SoftBreak | Event::HardBreak => open.push((" ".to_owned(), Emphasis::None)),
-                Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::Heading(_)) if !open.is_empty() => {
-                    paragraphs.push(std::mem::take(&mut open))
-                }
-                _ => {}
-            }
-        }
-        Self(paragraphs)
-    }
-
-    /// Text that is not Markdown, such as a caption with a user's column names in it.
-    pub fn plain(text: &str) -> Self {
-        Self(text.lines().map(|line| vec![(line.to_owned(), Emphasis::None)]).collect())
-    }
-}
-
-impl std::fmt::Display for Prose {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let paragraphs: Vec<String> =
-            self.0.iter().map(|pieces| pieces.iter().map(|(text, _)| text.as_str()).collect()).collect();
-        f.write_str(&paragraphs.join("\n"))
+        Ok(Self {
+            files: front.tables.iter().map(file).collect::<Result<_>>()?,
+            id: front.id,
+            title: front.title,
+            summary: front.summary,
+            is_review: front.review,
+            vary: front.vary,
+            tables: OnceLock::new(),
+            steps,
+            source,
+        })
     }
 }

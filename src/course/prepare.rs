@@ -1,205 +1,166 @@
-//! Runs a lesson's code, and works out all that each step shows and asks.
+//! Works out all that each step shows and asks.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::figures::Figure;
-use super::lesson::{Question, QuestionKind, Step, View};
-use super::{Comparison, Expected, Experiment, Lesson, Prose};
+use super::figures::Reading;
+use super::lesson::{Lesson, Step, View};
+use super::tasks::{Coding, Posed, Task};
+use super::{Prose, QuestionKind, Scene, Variant};
 use crate::error::{Error, Result};
 use crate::limits::Budget;
-use crate::plan::parse_bytes;
-use crate::script::{Collected, Environment, Language};
-use crate::timeline::{Timeline, journey};
 
-pub struct Prepared {
+/// One step of one lesson.
+#[derive(Clone, Debug)]
+pub struct Place {
     pub lesson: Arc<Lesson>,
-    pub steps: Vec<StepScene>,
-}
-
-/// One run, which neighbouring steps share.
-pub struct Scene {
-    pub experiment: Experiment,
-    /// The part of the script that the code pane shows.
-    pub shown: Range<usize>,
-    pub timeline: Timeline,
-    /// Missing if only one strategy can run the join.
-    pub comparison: Option<Arc<Comparison>>,
-    /// The lesson's tables, and last the result.
-    pub tables: Vec<(String, Collected)>,
+    pub index: usize,
 }
 
 pub struct StepScene {
+    pub place: Place,
+    /// Its language is not the wanted one if the step is given only in others.
+    pub variant: Variant,
     pub scene: Arc<Scene>,
-    pub has_new_code: bool,
     pub view: View,
     pub prose: Prose,
+    pub notes: Prose,
     /// The step starts on the still that ends the beat before these, and plays them one key at a time.
     pub beats: Range<usize>,
     pub spot: Vec<String>,
     pub question: Option<Posed>,
 }
 
-/// A question with its figures filled in and its answer worked out.
-#[derive(Clone, Debug)]
-pub struct Posed {
-    pub id: String,
-    pub kind: QuestionKind,
-    pub is_exercise: bool,
-    pub ask: Prose,
-    /// Each with the reply for choosing it.
-    pub options: Vec<(Prose, Prose)>,
-    /// For a route question, each key and its hash.
-    pub routed: Vec<(String, String)>,
-    pub expected: Expected,
-    pub(super) misconceptions: Vec<(Figure, Prose)>,
-    pub hints: Vec<Prose>,
-    pub because: Prose,
-}
+impl Place {
+    pub fn all(lesson: &Arc<Lesson>) -> Vec<Self> {
+        (0..lesson.steps.len()).map(|index| Self { lesson: lesson.clone(), index }).collect()
+    }
 
-impl Prepared {
-    /// `seed` varies the tables; 0 leaves them as they were written.
-    pub fn new(lesson: &Arc<Lesson>, seed: u64, budget: &Budget) -> Result<Self> {
-        let mut steps: Vec<StepScene> = Vec::new();
-        for (index, step) in lesson.steps.iter().enumerate() {
-            let is_new_run = !step.code.is_empty() || step.stage.sizes.is_some();
-            let earlier = steps.last().filter(|_| !is_new_run);
-            let scene = earlier.map_or_else(
-                || Scene::new(lesson, index, seed, budget).map(Arc::new),
-                |earlier| Ok(earlier.scene.clone()),
-            );
-            let next = earlier.map_or(1, |earlier| earlier.beats.end);
-            steps.push(
-                scene
-                    .and_then(|scene| StepScene::new(step, scene, next))
-                    .map_err(|error| lesson.fault(step.line, &error))?,
-            );
-        }
-        Ok(Self { lesson: lesson.clone(), steps })
+    pub fn step(&self) -> &Step {
+        &self.lesson.steps[self.index]
+    }
+
+    pub fn question_id(&self) -> &str {
+        self.step().question.as_ref().map_or("", |question| &question.id)
+    }
+
+    pub fn prepare(&self, variant: Variant, budget: &Budget) -> Result<StepScene> {
+        StepScene::new(self, variant, None, budget).map_err(|error| self.lesson.fault(self.index, &error))
+    }
+
+    /// The exercise on the first data from `variant` on that gives it another answer than `seen`, if any soon does.
+    pub fn prepare_afresh(&self, variant: Variant, seen: &str, budget: &Budget) -> Result<StepScene> {
+        const TRIES: u64 = 12;
+        let varies = self.step().question.as_ref().is_some_and(|question| question.solution_varies());
+        let is_new =
+            |step: &StepScene| !varies || step.question.as_ref().is_none_or(|question| question.answer() != seen);
+        // A rare deal may not suit the exercise at all.
+        let seeds = (0..TRIES).map(|skipped| variant.seed.wrapping_add(skipped));
+        let mut steps = seeds.filter_map(|seed| self.prepare(Variant { seed, ..variant }, budget).ok());
+        steps.find(is_new).map_or_else(|| self.prepare(variant, budget), Ok)
     }
 }
 
-impl Scene {
-    fn new(lesson: &Lesson, index: usize, seed: u64, budget: &Budget) -> Result<Self> {
-        let (source, so_far) = (lesson.script(index, seed), &lesson.steps[..=index]);
-        let mut environment =
-            Environment { budget: budget.clone(), collect: vec!["result".to_owned()], ..Environment::default() };
-        for (table, size) in so_far.iter().rev().find_map(|step| step.stage.sizes.as_ref()).into_iter().flatten() {
-            let bytes = parse_bytes(size)
-                .and_then(|bytes| u64::try_from(bytes).ok())
-                .ok_or_else(|| Error::file(format!("`{size}` is not a size, such as 500g")))?;
-            environment.settings.what_if.sizes.insert(table.clone(), bytes);
-        }
-        let experiment =
-            Experiment { source: source.as_str().into(), language: Language::Python, environment, action: None };
-        let mut with_tables = experiment.clone();
-        let names: Vec<_> = lesson.tables.iter().map(|table| table.name.clone()).chain(["result".to_owned()]).collect();
-        with_tables.environment.collect.clone_from(&names);
-        let observation = with_tables.run();
-        let trace = observation.trace()?;
-        let of_this_run =
-            lesson.steps[index..].iter().enumerate().take_while(|(ahead, step)| *ahead == 0 || step.code.is_empty());
-        let followed = of_this_run.filter_map(|(_, step)| step.stage.follow.as_ref()).next().map(|row| {
-            let found = row.split_once('.').and_then(|(table, test)| {
-                test.split_once('=').and_then(|(column, value)| journey::find(&trace, table, column, value))
-            });
-            found.ok_or_else(|| {
-                Error::file(format!("there is no row `{row}` to follow")).help("write it as table.column=value")
-            })
-        });
-        let last_block = so_far.iter().flat_map(|step| &step.code).last().map_or(0, |(_, code)| code.len());
-        Ok(Self {
-            shown: source.len() - last_block..source.len(),
-            comparison: experiment.compare_with(&trace, None).ok().map(Arc::new),
-            timeline: Timeline::new(trace.clone(), followed.transpose()?),
-            tables: names.into_iter().zip(observation.outcome.collected).collect(),
-            experiment,
-        })
+/// Several steps. Neighbours that show one run share it.
+pub fn prepare(places: &[Place], variant: Variant, budget: &Budget) -> Result<Vec<StepScene>> {
+    let mut steps: Vec<StepScene> = Vec::new();
+    for place in places {
+        let step = StepScene::new(place, variant, steps.last(), budget);
+        let step = step.map_err(|error| place.lesson.fault(place.index, &error))?;
+        // Drawing must not wait for the engine.
+        step.scene.timeline();
+        steps.push(step);
     }
-
-    /// The first beat at or after `from` with this name. `end` is the last.
-    fn beat(&self, name: &str, from: usize) -> Result<usize> {
-        let beats = &self.timeline.beats;
-        let found = if name == "end" {
-            Some(beats.len() - 1)
-        } else {
-            (from..beats.len()).find(|&index| beats[index].name == name)
-        };
-        let names: Vec<_> = beats.iter().skip(from).map(|beat| beat.name.as_str()).collect();
-        found.ok_or_else(|| {
-            Error::file(format!("there is no beat `{name}` here"))
-                .help(format!("the beats to come are: {}", names.join(", ")))
-        })
-    }
-
-    fn prose(&self, markdown: &str) -> Result<Prose> {
-        self.fill(markdown).map(|filled| Prose::from_markdown(&filled))
-    }
+    Ok(steps)
 }
 
 impl StepScene {
-    fn new(step: &Step, scene: Arc<Scene>, next: usize) -> Result<Self> {
-        let start = step.stage.from.as_ref().map_or(Ok(next), |name| scene.beat(name, 0).map(|beat| beat + 1))?;
-        let end = step.stage.play.as_ref().map_or(Ok(start), |name| scene.beat(name, start).map(|beat| beat + 1))?;
-        if matches!(step.stage.view, View::Compare | View::Scale) && scene.comparison.is_none() {
+    fn new(place: &Place, wanted: Variant, before: Option<&Self>, budget: &Budget) -> Result<Self> {
+        let (lesson, step) = (&place.lesson, place.step());
+        let variant = Variant { language: lesson.language_at(place.index, wanted.language), ..wanted };
+        let (run, stage) = (lesson.run_of(place.index, variant.language), step.stage(variant.language));
+        let code_question = step.question.as_ref().filter(|question| question.kind == QuestionKind::Code);
+        let coding = code_question.map(|question| Coding::new(place, question, variant, budget)).transpose()?;
+        let shares_run = |before: &&Self| {
+            Arc::ptr_eq(&before.place.lesson, lesson)
+                && run.contains(&before.place.index)
+                && !before.is_run_by_student()
+        };
+        let scene = match (&coding, before.filter(shares_run)) {
+            (Some(coding), _) => coding.solved.clone(),
+            (None, Some(before)) => before.scene.clone(),
+            (None, None) => Arc::new(Scene::of_steps(lesson, run.clone(), variant, budget)?),
+        };
+        let reading = Reading { scene: &scene, place, variant };
+        if matches!(stage.view, View::Compare | View::Scale) && scene.comparison().is_none() {
             return Err(Error::file("only one strategy can run this step's join, so there is nothing to compare"));
         }
-        let question = step.question.as_ref().map(|question| Posed::new(question, &scene)).transpose()?;
-        Ok(Self {
-            has_new_code: !step.code.is_empty(),
-            view: step.stage.view,
-            prose: scene.prose(&step.prose)?,
-            beats: start..end,
-            spot: step.stage.spot.clone(),
-            question,
-            scene,
-        })
+        let paragraphs = step.prose.iter().filter(|paragraph| paragraph.holds_in(variant.language));
+        let question = step.question.as_ref().map(|question| Posed::new(question, &reading, coding, budget));
+        let mut own = Self {
+            place: place.clone(),
+            variant,
+            view: stage.view,
+            prose: reading.prose(&paragraphs.map(|paragraph| paragraph.1.as_str()).collect::<Vec<_>>().join("\n\n"))?,
+            notes: reading.prose(&step.notes)?,
+            beats: 1..1,
+            spot: stage.spot,
+            question: question.transpose()?,
+            scene: scene.clone(),
+        };
+        match own.question.as_ref().map(|question| &question.task) {
+            Some(Task::Tune(tuning)) => own.scene = tuning.solved.clone(),
+            Some(Task::Code(_)) => {}
+            _ => own.beats = beats(lesson, run.start..=place.index, variant, &scene)?,
+        }
+        if let Some(Task::Route(routing)) = own.question.as_ref().map(|question| &question.task) {
+            own.spot = routing.keys.iter().map(|(key, _)| key.clone()).collect();
+        }
+        Ok(own)
+    }
+
+    /// Whether the answer is a run of the student's own. `scene` is then the run of the worked solution.
+    pub fn is_run_by_student(&self) -> bool {
+        self.question.as_ref().is_some_and(|question| matches!(question.task, Task::Code(_) | Task::Tune(_)))
+    }
+
+    /// Whether its beats follow one another without a key. The story is paced by the learner, and a replay is not.
+    pub fn plays_through(&self) -> bool {
+        self.question.as_ref().is_some_and(|question| question.is_exercise) || self.is_run_by_student()
+    }
+
+    pub fn is_code_exercise(&self) -> bool {
+        self.question.as_ref().is_some_and(|question| question.kind == QuestionKind::Code)
+    }
+
+    /// The beats to play of a run. One that answers an exercise has no script of beats, so all of it is played.
+    pub fn beats_of(&self, scene: &Scene) -> Range<usize> {
+        if self.is_run_by_student() { 1..scene.timeline().beats.len() } else { self.beats.clone() }
+    }
+
+    pub fn has_new_code(&self) -> bool {
+        !self.place.step().code.is_empty()
+    }
+
+    pub fn title(&self) -> &str {
+        &self.place.step().title
     }
 }
 
-impl Posed {
-    fn new(question: &Question, scene: &Scene) -> Result<Self> {
-        let answer = question.answer.as_ref().map(|name| scene.figure(name)).transpose()?;
-        let of_key =
-            |figure: &str, key: &String| scene.figure(&format!("{figure}({key})")).map(|figure| figure.to_string());
-        let mut right = Vec::new();
-        for (index, option) in question.options.iter().enumerate() {
-            let value = option.value.as_ref().map(|value| scene.fill(value)).transpose()?;
-            right.extend(
-                (option.right || value.is_some() && value == answer.as_ref().map(Figure::to_string)).then_some(index),
-            );
-        }
-        let expected = match (&right[..], answer) {
-            ([only], _) => Expected::Option(*only),
-            ([], Some(figure)) if question.options.is_empty() => Expected::Figure(figure),
-            ([], None) if !question.keys.is_empty() => Expected::Partitions(
-                question
-                    .keys
-                    .iter()
-                    .map(|key| Ok(of_key("partition", key)?.parse().unwrap_or(0)))
-                    .collect::<Result<_>>()?,
-            ),
-            _ => return Err(Error::file(format!("the question `{}` has {} right answers", question.id, right.len()))),
+/// The beats of the last of `steps`. Each step carries on from where the one before it left off.
+fn beats(
+    lesson: &Lesson,
+    steps: std::ops::RangeInclusive<usize>,
+    variant: Variant,
+    scene: &Scene,
+) -> Result<Range<usize>> {
+    lesson.steps[steps].iter().filter(|step| step.solution.is_empty()).try_fold(1..1, |before, step| {
+        let stage = step.stage(variant.language);
+        let after = |name: &String, from| {
+            let found = scene.beat(name, from).map(|beat| beat + 1);
+            found.map_err(|error| error.at(lesson.source.find(step.span, &format!("\"{name}\""))))
         };
-        Ok(Self {
-            id: question.id.clone(),
-            kind: question.kind,
-            is_exercise: question.is_exercise,
-            ask: scene.prose(&question.ask)?,
-            options: question
-                .options
-                .iter()
-                .map(|option| Ok((scene.prose(&option.text)?, scene.prose(&option.reply)?)))
-                .collect::<Result<_>>()?,
-            routed: question.keys.iter().map(|key| Ok((key.clone(), of_key("hash", key)?))).collect::<Result<_>>()?,
-            expected,
-            misconceptions: question
-                .wrong
-                .iter()
-                .map(|wrong| Ok((scene.figure(&wrong.gives)?, scene.prose(&wrong.reply)?)))
-                .collect::<Result<_>>()?,
-            hints: question.hints.iter().map(|hint| scene.prose(hint)).collect::<Result<_>>()?,
-            because: scene.prose(&question.because)?,
-        })
-    }
+        let start = stage.from.as_ref().map_or(Ok(before.end), |name| after(name, 0))?;
+        Ok(start..stage.play.as_ref().map_or(Ok(start), |name| after(name, start))?)
+    })
 }

@@ -8,6 +8,7 @@ pub mod files;
 pub mod hash;
 mod keys;
 pub mod random;
+pub mod text;
 pub mod time;
 mod types;
 pub mod unsafe_row;

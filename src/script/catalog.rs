@@ -31,9 +31,12 @@ impl Catalog {
     }
 
     pub fn read(&self, format: Format, paths: &[String], options: Options, schema: Option<Vec<Field>>) -> Result<Plan> {
-        let table = FileTable::open(format, paths, options, schema, &*self.files, &self.budget)?;
+        Ok(Self::scan(Arc::new(FileTable::open(format, paths, options, schema, &*self.files, &self.budget)?)))
+    }
+
+    pub fn scan(table: Arc<FileTable>) -> Plan {
         let columns = Attribute::from_fields(&table.fields);
-        Ok(Plan::scan(Source::Files { table: Arc::new(table), saved_as: None, buckets: None }, columns))
+        Plan::scan(Source::Files { table, saved_as: None, buckets: None }, columns)
     }
 
     pub fn key(name: &str) -> String {

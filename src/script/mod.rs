@@ -7,6 +7,7 @@ mod api;
 mod catalog;
 mod eval;
 mod highlight;
+pub mod literal;
 mod python;
 mod scala;
 mod session;
@@ -20,12 +21,12 @@ use session::Session;
 
 use crate::cluster::Trace;
 use crate::data::Field;
-use crate::data::files::{Disk, FileSystem};
+use crate::data::files::{Disk, FileSystem, FileTable};
 use crate::error::{Error, Result, Span};
 use crate::limits::{self, Budget};
 use crate::plan::Settings;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Language {
     #[default]
@@ -45,6 +46,12 @@ impl Language {
         ["py", "scala", "sql"][self as usize]
     }
 
+    /// By any name that a code block or an option may give it.
+    pub fn named(name: &str) -> Option<Self> {
+        let is_it = |own: &Self| [own.title(), own.extension()].iter().any(|own| own.eq_ignore_ascii_case(name));
+        Self::ALL.into_iter().find(is_it).or(name.eq_ignore_ascii_case("python").then_some(Self::Python))
+    }
+
     pub fn of_path(path: &std::path::Path) -> Result<Self> {
         let extension = path.extension().unwrap_or_default();
         let found = Self::ALL.into_iter().find(|language| extension.eq_ignore_ascii_case(language.extension()));
@@ -59,8 +66,8 @@ impl Language {
 pub struct Environment {
     pub settings: Settings,
     pub files: Arc<dyn FileSystem>,
-    /// Files to register as views, by name.
-    pub tables: Vec<(String, String)>,
+    /// Tables to register as views, by name.
+    pub tables: Vec<(String, Arc<FileTable>)>,
     pub budget: Budget,
     /// Whether a query that is only explained is also run, so that it can be watched.
     pub runs_explained: bool,
@@ -123,8 +130,8 @@ pub struct Action {
     pub trace: Arc<Trace>,
 }
 
-/// A DataFrame that was named in `Environment::collect`.
-#[derive(Clone, Debug)]
+/// A whole table, such as a DataFrame that was named in `Environment::collect`.
+#[derive(Clone, Debug, Default)]
 pub struct Collected {
     pub fields: Vec<Field>,
     pub rows: Vec<Vec<crate::data::Value>>,
@@ -169,7 +176,9 @@ fn run_in(session: &mut Session, language: Language) -> Result<()> {
     }
 }
 
-/// Reads a script as an editor saved it: in UTF-8, or in the encoding that its byte-order mark names.
-pub fn decode(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n")
+/// A script's text and its language.
+pub fn read(path: &std::path::Path) -> Result<(String, Language)> {
+    let language = Language::of_path(path)?;
+    // A UTF-16 file is twice the size of its text.
+    Ok((crate::data::text::read(path, 2 * limits::SCRIPT_BYTES)?, language))
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use super::catalog::Catalog;
 use super::{Action, Collected, Console, Environment, Outcome};
 use crate::cluster::{self, Rows};
-use crate::data::files::{File, FileTable, Format, Options};
+use crate::data::files::{File, FileTable, Format};
 use crate::data::{Batch, hash};
 use crate::error::{Error, Result, Span};
 use crate::limits::{self, Reservation};
@@ -71,18 +71,8 @@ impl<'a> Session<'a> {
 
     /// Makes a view of each `--table`.
     pub fn register_tables(&mut self) -> Result<()> {
-        for (name, path) in &self.environment.tables {
-            let (mut options, extension) =
-                (Options::default(), path.rsplit('.').next().unwrap_or_default().to_lowercase());
-            let format = match extension.as_str() {
-                "csv" | "tsv" | "txt" => Format::Csv,
-                "json" | "jsonl" | "ndjson" => Format::Json,
-                _ => Format::Parquet,
-            };
-            [("header", "true"), ("inferSchema", "true"), ("sep", if extension == "tsv" { "\t" } else { "," })]
-                .iter()
-                .for_each(|(name, value)| options.set(name, value));
-            let plan = self.catalog.read(format, std::slice::from_ref(path), options, None)?;
+        for (name, table) in &self.environment.tables {
+            let plan = Catalog::scan(table.clone());
             self.create_view(name, &plan, true)?;
         }
         Ok(())
@@ -214,11 +204,9 @@ impl<'a> Session<'a> {
     }
 
     pub fn run(&mut self, query: &Query, name: &str, span: Span) -> Result<Rows> {
-        if self.outcome.actions.len() >= limits::ACTIONS {
-            return Err(Error::limit(format!(
-                "the script runs more than joinlab's limit of {} queries",
-                limits::ACTIONS
-            )));
+        let most = self.environment.budget.allowance.queries;
+        if self.outcome.actions.len() >= most {
+            return Err(Error::limit(format!("the script runs more than joinlab's limit of {most} queries")));
         }
         let (rows, trace) = cluster::run(query, &self.environment.budget);
         let span = Some(span).filter(|span| *span != Span::default());

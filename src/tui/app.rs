@@ -1,5 +1,8 @@
 //! The whole state of the screen, and the `update` that changes it without any I/O.
 
+use std::collections::VecDeque;
+use std::sync::Arc;
+
 use crossterm::event::{Event, KeyEventKind, MouseButton, MouseEventKind};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
@@ -8,25 +11,41 @@ use super::canvas::{Canvas, Targets, row, split_top};
 use super::jobs::{Effect, Job, Message, Ticket};
 use super::keys::{self, Action, Binding};
 use super::panes::chrome;
-use super::screens::{Home, Screen, Start};
+use super::screens::{Glossary, Home, Screen, Start};
 use super::theme::Theme;
-use crate::course::Course;
-use crate::course::progress::{Change, Draft, Progress};
+use crate::course::progress::{Change, Progress};
+use crate::course::store::Draft;
+use crate::course::{Course, Homework, Place};
+use crate::script::Language;
 
 const SPEEDS: [f32; 6] = [0.25, 0.5, 1.0, 2.0, 4.0, 8.0];
 
 pub struct App {
     /// The last is in view. Leaving it returns to the one before, as it was.
     screens: Vec<Box<dyn Screen>>,
-    shows_help: bool,
+    popup: Option<Popup>,
+    /// What was typed ahead of a screen that is not ready for it.
+    waiting: VecDeque<Event>,
     theme: Theme,
     pub context: Context,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Popup {
+    Help,
+    ConfirmQuit,
+    ConfirmReset,
 }
 
 /// What the screens share, and their way of asking for things.
 pub struct Context {
     pub course: Course,
     pub progress: Progress,
+    pub language: Language,
+    /// The assignment that takes the place of the course's exercises.
+    pub homework: Option<Arc<Homework>>,
+    /// Whether a room is watching, so that no single key may end the program.
+    pub is_presenting: bool,
     /// The playground's unsaved work.
     pub draft: Option<Draft>,
     pub motion: bool,
@@ -45,11 +64,15 @@ pub enum Route {
     Open(Box<dyn Screen>),
     Replace(Box<dyn Screen>),
     Leave,
+    Quit,
 }
 
 impl Context {
     pub fn new(course: Course, progress: Progress, draft: Option<Draft>, motion: bool) -> Self {
         Self {
+            language: progress.language,
+            homework: None,
+            is_presenting: false,
             course,
             progress,
             draft,
@@ -73,6 +96,24 @@ impl Context {
         self.effects.push(Effect::Record(change));
     }
 
+    pub fn switch_language(&mut self) {
+        self.language = Language::ALL[(self.language as usize + 1) % Language::ALL.len()];
+    }
+
+    pub fn exercises(&self) -> Vec<Place> {
+        let assigned =
+            |homework: &Arc<Homework>| homework.assignment.exercises.iter().map(|(place, _)| place.clone()).collect();
+        self.homework.as_ref().map_or_else(|| self.course.exercises(), assigned)
+    }
+
+    /// Whether an exercise is solved or, in an assignment, answered.
+    pub fn is_done(&self, place: &Place) -> bool {
+        match &self.homework {
+            Some(homework) => self.progress.homework.contains_key(&homework.key(place)),
+            None => self.progress.is_solved(place.question_id()),
+        }
+    }
+
     pub fn speed(&self) -> f32 {
         SPEEDS[self.speed]
     }
@@ -83,7 +124,8 @@ impl App {
         let home: Box<dyn Screen> = Box::new(Home::new(&context));
         Self {
             screens: [home].into_iter().chain(start.open(&mut context)).collect(),
-            shows_help: false,
+            popup: None,
+            waiting: VecDeque::new(),
             theme,
             context,
         }
@@ -99,25 +141,36 @@ impl App {
     }
 
     fn bindings(&self) -> Vec<Binding> {
-        if self.shows_help {
-            vec![keys::CLOSE.saying("close", ""), keys::SUSPEND, keys::HELP.unlisted(), keys::QUIT]
-        } else {
-            self.screen().bindings()
+        match self.popup {
+            Some(Popup::Help) => vec![keys::CLOSE.saying("close", ""), keys::HELP.unlisted(), keys::QUIT],
+            Some(_) => vec![keys::CONFIRM, keys::CLOSE.saying("no", ""), keys::INTERRUPT],
+            None => self.screen().bindings(),
         }
     }
 
     pub fn is_moving(&self) -> bool {
-        self.screen().is_moving()
+        self.popup.is_none() && self.screen().is_moving()
     }
 
     pub fn tick(&mut self, seconds: f32) {
         let seconds = seconds * self.context.speed();
         if self.is_moving() {
-            self.with_screen(|screen, _| screen.tick(seconds));
+            self.with_screen(|screen, context| screen.tick(seconds, context));
         }
     }
 
     pub fn handle(&mut self, event: Event) {
+        if self.screen().is_busy() && self.popup.is_none() {
+            match &event {
+                // A script that runs away must not hold the keys that get out of it.
+                Event::Key(key) if matches!(keys::action(&[keys::INTERRUPT], *key), Action::Quit) => {}
+                Event::Key(key)
+                    if self.waiting.is_empty()
+                        && matches!(keys::action(&self.bindings(), *key), Action::Quit | Action::Close) => {}
+                Event::Key(_) | Event::Paste(_) => return self.waiting.push_back(event),
+                _ => return,
+            }
+        }
         let action = match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => keys::action(&self.bindings(), key),
             Event::Paste(text) => Action::Paste(text),
@@ -144,27 +197,56 @@ impl App {
 
     fn update(&mut self, action: Action) {
         self.context.notice = None;
-        match action {
-            Action::Quit => self.context.effects.push(Effect::Quit),
-            Action::Suspend => self.context.effects.push(Effect::Suspend),
-            _ if self.shows_help => self.shows_help = false,
-            Action::Help => self.shows_help = true,
-            Action::Speed(change) => {
+        match (action, self.popup.take()) {
+            (Action::Confirm | Action::Quit, Some(Popup::ConfirmQuit)) => self.context.effects.push(Effect::Quit),
+            (Action::Confirm, Some(Popup::ConfirmReset)) => {
+                self.context.record(Change::Reset);
+                self.context.notice = Some("Your progress has been reset.".to_owned());
+            }
+            (Action::Quit, _) => self.go(Route::Quit),
+            (_, Some(_)) => {}
+            (Action::Suspend, _) if !self.context.is_presenting => self.context.effects.push(Effect::Suspend),
+            (Action::Help, _) => self.popup = Some(Popup::Help),
+            (Action::Reset, _) => self.popup = Some(Popup::ConfirmReset),
+            (Action::Glossary, _) => self.screens.push(Glossary::open(&self.screen().words(), &self.context)),
+            (Action::Speed(change), _) => {
                 self.context.speed = self.context.speed.saturating_add_signed(change.into()).min(SPEEDS.len() - 1)
             }
-            action => match self.with_screen(|screen, context| screen.update(action, context)) {
-                Route::Stay => {}
-                Route::Open(screen) => self.screens.push(screen),
-                Route::Replace(screen) => drop(self.screens.splice(self.screens.len().max(2) - 1.., [screen])),
-                Route::Leave => self.screens.truncate(self.screens.len().max(2) - 1),
-            },
+            (action, _) => {
+                let route = self.with_screen(|screen, context| screen.update(action, context));
+                self.go(route);
+            }
+        }
+    }
+
+    fn go(&mut self, route: Route) {
+        match route {
+            Route::Stay => {}
+            Route::Open(screen) => self.screens.push(screen),
+            Route::Replace(screen) => drop(self.screens.splice(self.screens.len().max(2) - 1.., [screen])),
+            Route::Leave => {
+                self.screens.truncate(self.screens.len().max(2) - 1);
+                self.context.effects.push(Effect::Cancel);
+                self.with_screen(|screen, context| screen.resume(context));
+            }
+            Route::Quit if self.context.is_presenting => self.popup = Some(Popup::ConfirmQuit),
+            Route::Quit => self.context.effects.push(Effect::Quit),
         }
     }
 
     pub fn receive(&mut self, message: Message) {
         match message {
             Message::Problem(problem) => self.context.notice = Some(problem),
+            Message::Changed(path, text) => {
+                self.screens.iter_mut().for_each(|screen| screen.file_changed(&path, &text, &mut self.context));
+                self.with_screen(|screen, context| screen.resume(context));
+            }
             message => self.with_screen(|screen, context| screen.receive(message, context)),
+        }
+        while !self.screen().is_busy()
+            && let Some(event) = self.waiting.pop_front()
+        {
+            self.handle(event);
         }
     }
 
@@ -187,9 +269,15 @@ impl App {
                 }
                 None => chrome::footer(&mut canvas, row(footer, 0), &self.bindings()),
             }
-            if self.shows_help {
-                canvas.targets.clear();
-                chrome::help(&mut canvas, body, &self.screen().bindings());
+            match self.popup {
+                Some(Popup::Help) => chrome::help(&mut canvas, body, &self.screen().bindings()),
+                Some(Popup::ConfirmQuit) => chrome::confirm(&mut canvas, body, "End the presentation?"),
+                Some(Popup::ConfirmReset) => {
+                    let question =
+                        "Forget your place in every lesson, and all your answers? Answers to assignments are kept.";
+                    chrome::confirm(&mut canvas, body, question);
+                }
+                None => {}
             }
         }
         self.theme.reduce(canvas.buffer);

@@ -19,6 +19,8 @@ pub enum Target {
     Row(RowId),
     Node(NodeId),
     Beat(usize),
+    /// An executor.
+    Lane(usize),
     /// An entry of a menu, or an option of a question.
     Entry(usize),
     /// A line of the editor, and the column that is first in view.
@@ -189,6 +191,19 @@ impl Canvas<'_> {
         self.border(area, Borders::ALL);
         self.titles(area, title, note);
         area.inner(ratatui::layout::Margin::new(if area.width < 36 { 1 } else { 2 }, 1))
+    }
+
+    /// A pane over everything else, which fades and can no longer be clicked.
+    pub fn popup(&mut self, area: Rect, title: &str, note: &str) -> Rect {
+        self.fade(self.buffer.area);
+        self.targets.clear();
+        self.clear(area);
+        self.pane(area, title, note)
+    }
+
+    pub fn fade(&mut self, area: Rect) {
+        let faint = self.theme.faint().bg(self.theme.paper().bg.unwrap_or_default());
+        self.buffer.set_style(area, faint.remove_modifier(ratatui::style::Modifier::all()));
     }
 
     pub fn titles(&mut self, area: Rect, title: &str, note: &str) {

@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::course::progress::{Change, Draft};
-use crate::course::{Comparison, Experiment, Lesson, Observation, Prepared, Sweep};
+use crate::course::progress::Change;
+use crate::course::store::{Cue, Draft};
+use crate::course::tasks::{Given, Task, Trial};
+use crate::course::{Comparison, Experiment, Observation, StepScene, Sweep};
 use crate::error::Result;
 use crate::limits::Budget;
 use crate::plan::physical::Strategy;
@@ -26,20 +28,29 @@ pub enum Effect {
         text: String,
         is_new: bool,
     },
+    /// Reports each change to a file from now on.
     Watch(PathBuf),
+    /// Reports a file as it is now, and then each change.
+    Follow(PathBuf),
+    Cue(Cue),
+    Cancel,
     Copy(String),
     Suspend,
     Quit,
 }
 
+pub type Preparation = dyn FnOnce(&Budget) -> Result<Vec<StepScene>> + Send;
+
 pub enum Job {
-    Prepare(Arc<Lesson>, u64),
+    Prepare(Box<Preparation>),
+    Try(Box<(Task, Given)>),
     Observe(Experiment),
     Compare { experiment: Experiment, strategies: Option<[Strategy; 2]>, with_chart: bool },
 }
 
 pub enum Done {
-    Prepared(Result<Prepared>),
+    Prepared(Result<Vec<StepScene>>),
+    Tried(Option<Trial>),
     Observed(Box<Observation>, Result<Timeline>),
     Compared(Result<Arc<Comparison>>),
     Swept(Result<Sweep>),
@@ -62,7 +73,13 @@ impl Job {
             experiment
         };
         match self {
-            Self::Prepare(lesson, seed) => report(Done::Prepared(Prepared::new(&lesson, seed, budget))),
+            Self::Prepare(work) => report(Done::Prepared(work(budget))),
+            Self::Try(answer) => {
+                let trial = answer.0.run(&answer.1, budget);
+                // Drawing must not wait for the timeline.
+                trial.iter().flat_map(|trial| &trial.scene).for_each(|scene| _ = scene.timeline());
+                report(Done::Tried(trial));
+            }
             Self::Observe(experiment) => {
                 let observation = budgeted(experiment).run();
                 let timeline = observation.trace().map(|trace| Timeline::new(trace, None));

@@ -18,11 +18,25 @@ pub enum Action {
     Experiment,
     Hint,
     Another,
+    Language,
+    Glossary,
+    /// Runs the code in an exercise's editor, and marks it.
+    Check,
+    Turn(i8),
+    Reset,
+    Confirm,
+    Zoom,
+    JumpList,
+    Operator,
+    Words,
+    Loop,
+    Blank,
     Help,
     Quit,
     Suspend,
     Up,
     Down,
+    Page(i8),
     Choose,
     Focus(i8),
     Close,
@@ -106,7 +120,53 @@ pub const EXPERIMENT: Binding = bind(
 );
 pub const HINT: Binding = bind(&[letter('h')], Action::Hint, "h", "hint", "Show the next hint");
 pub const ANOTHER: Binding =
-    bind(&[letter('n')], Action::Another, "n", "another one", "The same exercise, with the rows dealt out afresh");
+    bind(&[letter('n')], Action::Another, "n", "another one", "The same exercise, on fresh data");
+pub const PRACTISE: Binding = bind(
+    &[letter('h'), letter('n')],
+    Action::Another,
+    "h",
+    "practise",
+    "Try it on other data, with hints and its solution",
+);
+pub const LANGUAGE: Binding =
+    bind(&[letter('l')], Action::Language, "l", "language", "Switch among PySpark, Scala and SQL");
+pub const GLOSSARY: Binding = bind(&[letter('g')], Action::Glossary, "g", "glossary", "What the terms mean");
+pub const CHECK: Binding =
+    bind(&[Control('r'), Plain(F(5))], Action::Check, "^R", "answer", "Give this code as your answer (also F5)");
+pub const TURN_DOWN: Binding =
+    bind(&[letter('['), letter('-')], Action::Turn(-1), "[ ]", "change", "Change the chosen setting (also - and +)");
+pub const TURN_UP: Binding = bind(&[letter(']'), letter('+'), letter('=')], Action::Turn(1), "", "", "");
+pub const SEND: Binding =
+    bind(&[], Action::Close, "0-9", "send", "Send the key to a partition (or click a lane). Backspace takes it back");
+pub const RESET: Binding = bind(&[letter('R')], Action::Reset, "R", "reset", "Forget your progress, after asking");
+pub const CONFIRM: Binding = bind(&[letter('y'), letter('Y')], Action::Confirm, "y", "yes", "");
+pub const INTERRUPT: Binding = bind(&[Control('c'), Control('q')], Action::Quit, "", "", "");
+pub const PRESENTING: [Binding; 10] = [
+    bind(
+        &[letter('z'), Plain(Tab)],
+        Action::Zoom,
+        "z",
+        "zoom",
+        "Zoom in on the plan, the code or the result, or show all",
+    ),
+    bind(&[letter('j')], Action::JumpList, "j", "jump", "Jump to any step or lesson (also Home and End)"),
+    bind(&[], Action::Close, "0-9", "lane", "Spotlight an executor's lane (or click it)"),
+    bind(&[letter('o')], Action::Operator, "o", "operator", "Spotlight an operator"),
+    bind(&[letter('n')], Action::Words, "n", "", "Show the step's full text, or only a caption"),
+    bind(&[letter('a')], Action::Loop, "a", "", "Play by itself, round and round, or stop that"),
+    bind(&[letter('b')], Action::Blank, "b", "", "Blank the screen until the next key"),
+    bind(&[letter('r'), Plain(F(5))], Action::Replay, "r", "", "Play this beat again (also F5)"),
+    FIRST.saying("", ""),
+    LAST,
+];
+pub const IN_A_LIST: [Binding; 6] = [
+    UP,
+    DOWN,
+    CHOOSE,
+    bind(&[Plain(PageUp)], Action::Page(-1), "", "", ""),
+    bind(&[Plain(PageDown)], Action::Page(1), "", "", ""),
+    NEXT.saying("", ""),
+];
 pub const HELP: Binding = bind(&[letter('?'), Plain(F(1))], Action::Help, "?", "help", "Show these keys");
 pub const QUIT: Binding = bind(&[letter('q'), Control('c')], Action::Quit, "q", "quit", "Quit (also Ctrl-C)");
 pub const SUSPEND: Binding = bind(&[Control('z')], Action::Suspend, "", "", "");

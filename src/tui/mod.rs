@@ -2,6 +2,8 @@
 
 mod app;
 mod canvas;
+mod editor;
+mod headless;
 mod jobs;
 mod keys;
 mod panes;
@@ -9,8 +11,10 @@ mod screens;
 mod stage;
 mod terminal;
 mod theme;
+mod tour;
 mod view;
 mod viewer;
+mod walk;
 mod workers;
 
 use std::io;
@@ -23,21 +27,24 @@ use tokio::sync::mpsc::unbounded_channel;
 use tokio::time::Instant;
 
 pub use app::{App, Context};
+pub use headless::Headless;
 pub use jobs::{Done, Effect, Job, Message, Ticket};
-pub use screens::{Script, Start};
+pub use screens::{Manner, Reveals, Script, Start, Words, check_fit};
 pub use terminal::detect_palette;
 pub use theme::{Depth, Palette, Theme};
+pub use view::Zoom;
 
 use self::terminal::Signal;
 use self::workers::Workers;
-use crate::course::progress::Store;
+use crate::course::store::Store;
+use crate::limits::Budget;
 
 const FRAME: Duration = Duration::from_micros(1_000_000 / 60);
 
 /// Runs until the user quits, and gives the exit code.
-pub fn run(app: App, store: Store, memory_limit: u64) -> io::Result<u8> {
+pub fn run(app: App, store: Store, budget: Budget) -> io::Result<u8> {
     let (sender, messages) = unbounded_channel();
-    let mut workers = Workers::new(store, memory_limit, sender);
+    let mut workers = Workers::new(store, budget, sender);
     let ended = tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(event_loop(
         app,
         &mut workers,
@@ -62,6 +69,7 @@ async fn event_loop(
                 Effect::Quit => return Ok(0),
                 Effect::Suspend => terminal::suspend(&mut terminal).map(|()| drawn = None)?,
                 Effect::Run(ticket, job) => workers.run(ticket, *job),
+                Effect::Cancel => workers.cancel(),
                 Effect::Copy(text) => crossterm::execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))?,
                 on_disk => workers.store(on_disk),
             }

@@ -134,6 +134,10 @@ impl Viewer {
         timeline.frame(self.beat, self.seconds)
     }
 
+    pub fn selected_node(&self) -> Option<crate::cluster::trace::NodeId> {
+        if let Mode::Inspect(Target::Node(node)) = self.mode { Some(node) } else { None }
+    }
+
     /// Shows the still that ends a beat.
     pub fn show(&mut self, beat: usize) {
         (self.beat, self.seconds, self.is_paused) = (beat, f32::MAX, false);

@@ -1,5 +1,6 @@
 //! Carries out effects off the drawing thread: the engine on one thread at a time, and files on another.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::JoinHandle;
@@ -8,36 +9,46 @@ use std::time::{Duration, SystemTime};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::jobs::{Effect, Job, Message, Ticket};
-use crate::course::progress::{Store, write_whole};
-use crate::limits::Budget;
+use crate::course::store::{Store, free_name};
+use crate::data::text;
+use crate::error::Result;
+use crate::limits::{self, Budget};
 
 pub struct Workers {
     messages: UnboundedSender<Message>,
-    memory_limit: u64,
     running: Budget,
+    engine_thread: Option<JoinHandle<()>>,
     files: mpsc::Sender<Effect>,
     file_thread: JoinHandle<()>,
 }
 
 impl Workers {
-    pub fn new(store: Store, memory_limit: u64, messages: UnboundedSender<Message>) -> Self {
-        let ((files, effects), replies) = (mpsc::channel(), messages.clone());
-        let file_thread =
-            std::thread::spawn(move || keep_files(&store, &effects, &|message| drop(replies.send(message))));
-        Self { messages, memory_limit, running: Budget::new(memory_limit), files, file_thread }
+    pub fn new(store: Store, budget: Budget, messages: UnboundedSender<Message>) -> Self {
+        let (files, effects) = mpsc::channel();
+        let keeper = Keeper { store, replies: messages.clone(), watched: HashMap::new(), complaint: None };
+        let file_thread = std::thread::spawn(move || keeper.run(&effects));
+        Self { messages, running: budget, engine_thread: None, files, file_thread }
     }
 
     pub fn run(&mut self, ticket: Ticket, job: Job) {
-        std::mem::replace(&mut self.running, Budget::new(self.memory_limit)).cancel();
-        let (budget, messages) = (self.running.clone(), self.messages.clone());
+        self.running.cancel();
+        self.running = self.running.for_another_run();
+        let (budget, messages, earlier) = (self.running.clone(), self.messages.clone(), self.engine_thread.take());
         let work = move || {
+            // The two share one budget, so the run before must give its memory back first.
+            earlier.map(JoinHandle::join);
             job.run(&budget, &mut |done| {
                 drop(budget.check_cancelled().map(|()| messages.send(Message::Done(ticket, Box::new(done)))))
             })
         };
-        if let Err(error) = std::thread::Builder::new().stack_size(64 << 20).spawn(work) {
-            self.messages.send(Message::Problem(format!("cannot start the engine: {error}"))).ok();
+        match std::thread::Builder::new().stack_size(64 << 20).spawn(work) {
+            Ok(thread) => self.engine_thread = Some(thread),
+            Err(error) => drop(self.messages.send(Message::Problem(format!("cannot start the engine: {error}")))),
         }
+    }
+
+    pub fn cancel(&self) {
+        self.running.cancel();
     }
 
     pub fn store(&self, effect: Effect) {
@@ -52,56 +63,76 @@ impl Workers {
     }
 }
 
-fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata().and_then(|metadata| metadata.modified()).ok()
+/// Two saves can fall within one tick of a coarse clock, so the length counts too.
+type Stamp = Option<(SystemTime, u64)>;
+
+fn stamp(path: &Path) -> Stamp {
+    path.metadata().and_then(|metadata| Ok((metadata.modified()?, metadata.len()))).ok()
 }
 
-/// `join.py`, or if that is taken `join-2.py`, and so on.
-fn free_name(path: &Path) -> PathBuf {
-    let (stem, extension) =
-        (path.file_stem().unwrap_or_default().display(), path.extension().unwrap_or_default().display());
-    [path.to_owned()]
-        .into_iter()
-        .chain((2..).map(|number| path.with_file_name(format!("{stem}-{number}.{extension}"))))
-        .find(|path| !path.exists())
-        .unwrap_or_default()
+struct Keeper {
+    store: Store,
+    replies: UnboundedSender<Message>,
+    watched: HashMap<PathBuf, Stamp>,
+    /// Saving is tried at every step, and each problem needs saying only once.
+    complaint: Option<String>,
 }
 
-fn keep_files(store: &Store, effects: &mpsc::Receiver<Effect>, reply: &dyn Fn(Message)) {
-    const LOOK_EVERY: Duration = Duration::from_millis(400);
-    let (mut watched, mut has_complained) = (None::<(PathBuf, Option<SystemTime>)>, false);
-    loop {
-        let outcome = match effects.recv_timeout(if watched.is_some() { LOOK_EVERY } else { Duration::MAX }) {
-            Err(RecvTimeoutError::Disconnected) => return,
-            Ok(Effect::Record(change)) => store.save(&change),
-            Ok(Effect::KeepDraft(draft)) => store.keep_draft(draft.as_ref()),
-            Ok(Effect::Save { path, text, is_new }) => {
-                let path = if is_new { free_name(&path) } else { path };
-                // Saving through a link must change the file that it leads to, and not replace the link.
-                let written = write_whole(&path.canonicalize().unwrap_or_else(|_| path.clone()), &text);
-                reply(written.map_or_else(
-                    |error| Message::Problem(format!("cannot save {}: {error}", path.display())),
-                    |()| Message::Saved(path.clone(), text),
-                ));
-                Ok(())
+impl Keeper {
+    fn run(mut self, effects: &mpsc::Receiver<Effect>) {
+        const LOOK_EVERY: Duration = Duration::from_millis(200);
+        loop {
+            let first = match effects.recv_timeout(if self.watched.is_empty() { Duration::MAX } else { LOOK_EVERY }) {
+                Err(RecvTimeoutError::Disconnected) => return,
+                received => received.ok(),
+            };
+            // Typing can outrun the disk, so all that is waiting goes in one write.
+            let (mut changes, mut draft, mut cue) = (Vec::new(), None, None);
+            for effect in first.into_iter().chain(effects.try_iter()) {
+                match effect {
+                    Effect::Record(change) => changes.push(change),
+                    Effect::KeepDraft(latest) => draft = Some(latest),
+                    Effect::Cue(latest) => cue = Some(latest),
+                    Effect::Save { path, text, is_new } => {
+                        self.save(if is_new { free_name(&path) } else { path }, text)
+                    }
+                    Effect::Watch(path) => drop(self.watched.insert(path.clone(), stamp(&path))),
+                    Effect::Follow(path) => drop(self.watched.insert(path, None)),
+                    _ => {}
+                }
             }
-            Ok(Effect::Watch(path)) => {
-                watched = Some((path.clone(), modified(&path)));
-                Ok(())
-            }
-            _ => Ok(()),
-        };
-        // Saving is tried at every step, and one complaint is enough.
-        if let Err(error) = outcome
-            && !std::mem::replace(&mut has_complained, true)
-        {
-            reply(Message::Problem(error.to_string()));
+            self.report((!changes.is_empty()).then(|| self.store.save(&changes)));
+            self.report(draft.map(|draft| self.store.keep_draft(draft.as_ref())));
+            self.report(cue.map(|cue| self.store.keep_cue(&cue)));
+            self.look();
         }
-        if let Some((path, seen)) = &mut watched
-            && std::mem::replace(seen, modified(path)) != *seen
-            && let Ok(bytes) = std::fs::read(&*path)
-        {
-            reply(Message::Changed(path.clone(), crate::script::decode(&bytes)));
+    }
+
+    fn report(&mut self, outcome: Option<Result<()>>) {
+        let Some(outcome) = outcome else { return };
+        let problem = outcome.err().map(|error| error.to_string());
+        if std::mem::replace(&mut self.complaint, problem.clone()) != problem {
+            problem.into_iter().for_each(|problem| drop(self.replies.send(Message::Problem(problem))));
+        }
+    }
+
+    fn save(&self, path: PathBuf, text: String) {
+        let reply = match text::write(&path, &text) {
+            Ok(()) => Message::Saved(path, text),
+            Err(error) => Message::Problem(format!("cannot save {}: {error}", path.display())),
+        };
+        self.replies.send(reply).ok();
+    }
+
+    fn look(&mut self) {
+        for (path, seen) in &mut self.watched {
+            // An editor may take a file away for a moment as it saves.
+            if let Some(now) = stamp(path).filter(|now| Some(*now) != *seen)
+                && let Ok(text) = text::read(path, limits::DOCUMENT_BYTES)
+            {
+                *seen = Some(now);
+                self.replies.send(Message::Changed(path.clone(), text)).ok();
+            }
         }
     }
 }

@@ -1,54 +1,76 @@
 //! The app without a terminal: keys go in, jobs run at once, and frames come out as text.
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
-use joinlab::course::Course;
 use joinlab::course::progress::Progress;
-use joinlab::limits::Budget;
+use joinlab::course::{Course, Place};
 use joinlab::script::{Environment, Language};
-use joinlab::tui::{App, Context, Effect, Message, Script, Start, Theme};
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use joinlab::tui::{App, Context, Headless, Script, Start, Theme};
 use unicode_width::UnicodeWidthStr;
 
 pub const SMALL: (u16, u16) = (80, 24);
 pub const ROOMY: (u16, u16) = (120, 36);
 
-pub struct Driver {
-    pub app: App,
-    pub size: (u16, u16),
+pub struct Driver(pub Headless);
+
+impl std::ops::Deref for Driver {
+    type Target = Headless;
+
+    fn deref(&self) -> &Headless {
+        &self.0
+    }
+}
+
+impl std::ops::DerefMut for Driver {
+    fn deref_mut(&mut self) -> &mut Headless {
+        &mut self.0
+    }
+}
+
+/// Shared, so that each table is read once.
+pub fn course() -> Course {
+    static COURSE: std::sync::LazyLock<Course> = std::sync::LazyLock::new(|| Course::built_in().unwrap());
+    COURSE.clone()
+}
+
+/// Both numbers count from 1, as on the command line.
+pub fn place(lesson: usize, step: usize) -> Place {
+    Place { lesson: course().lessons[lesson - 1].clone(), index: step - 1 }
+}
+
+pub fn context() -> Context {
+    Context::new(course(), Progress::default(), None, true)
 }
 
 impl Driver {
     pub fn new(start: Start, size: (u16, u16), theme: Theme) -> Self {
-        let context = Context::new(Course::built_in().unwrap(), Progress::default(), None, true);
-        let mut driver = Self { app: App::new(context, theme, start), size };
-        driver.run_jobs();
-        driver
+        Self(Headless::new(App::new(context(), theme, start), size))
     }
 
-    /// Both numbers count from 1, as on the command line.
+    pub fn with(context: Context, start: Start) -> Self {
+        Self(Headless::new(App::new(context, Theme::default(), start), SMALL))
+    }
+
     pub fn lesson(lesson: usize, step: usize, size: (u16, u16)) -> Self {
-        Self::new(Start::Lesson { lesson: lesson - 1, step: Some(step - 1) }, size, Theme::default())
+        Self::new(Start::Lesson(place(lesson, step)), size, Theme::default())
+    }
+
+    pub fn exercise(id: &str) -> Self {
+        Self::with(context(), Start::Exercises(Some(course().exercise(id).unwrap())))
     }
 
     pub fn playground(source: &str, language: Language, environment: Environment, size: (u16, u16)) -> Self {
-        let script = Script { text: Some((source.to_owned(), language)), path: None, environment };
+        let script = Script { text: Some((source.to_owned(), language)), environment, ..Script::default() };
         Self::new(Start::Playground(Box::new(script)), size, Theme::default())
     }
 
-    fn run_jobs(&mut self) {
-        while !self.app.context.effects.is_empty() {
-            if let Effect::Run(ticket, job) = self.app.context.effects.remove(0) {
-                job.run(&Budget::default(), &mut |done| self.app.receive(Message::Done(ticket, Box::new(done))));
-            }
-        }
+    pub fn send(&mut self, event: Event) -> &mut Self {
+        self.0.send(event);
+        self
     }
 
-    pub fn send(&mut self, event: Event) -> &mut Self {
-        self.buffer();
-        self.app.handle(event);
-        self.run_jobs();
-        self
+    /// Replaces the code of an exercise, and gives it as the answer.
+    pub fn answer_with_code(&mut self, code: &str) -> &mut Self {
+        self.press(KeyCode::Enter).control('a').send(Event::Paste(code.to_owned())).control('r')
     }
 
     pub fn press(&mut self, code: KeyCode) -> &mut Self {
@@ -73,24 +95,21 @@ impl Driver {
     }
 
     pub fn wait(&mut self, seconds: f32) -> &mut Self {
-        self.app.tick(seconds);
+        self.tick(seconds);
         self
     }
 
     pub fn settle(&mut self) -> &mut Self {
-        self.wait(3600.0);
+        // A student's own run plays one beat after another.
+        for _ in 0..40 {
+            self.wait(3600.0);
+        }
         assert!(!self.app.is_moving());
         self
     }
 
-    pub fn buffer(&mut self) -> Buffer {
-        let mut buffer = Buffer::empty(Rect::new(0, 0, self.size.0, self.size.1));
-        self.app.context.targets = self.app.draw(&mut buffer);
-        buffer
-    }
-
     pub fn text(&mut self) -> String {
-        let (buffer, mut text) = (self.buffer(), String::new());
+        let (buffer, mut text) = (self.frame(), String::new());
         for cells in buffer.content.chunks(self.size.0.into()) {
             let mut line = String::new();
             // A wide character covers the cell after it.
@@ -100,6 +119,13 @@ impl Driver {
             text = text + line.trim_end() + "\n";
         }
         text
+    }
+
+    #[track_caller]
+    pub fn hides(&mut self, unwanted: &str) -> &mut Self {
+        let text = self.text();
+        assert!(!text.contains(unwanted), "`{unwanted}` is on the screen:\n{text}");
+        self
     }
 
     #[track_caller]

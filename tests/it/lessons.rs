@@ -1,96 +1,124 @@
-//! The built-in course: its shape, its agreement with Spark, and its marking.
+//! The built-in course: its shape, its agreement with Spark, and moving through it.
 
-use crossterm::event::KeyCode::{Enter, Left, Right, Tab};
-use joinlab::course::{Course, Expected, Lesson, Prepared};
+use std::collections::HashSet;
+
+use crossterm::event::KeyCode::{Enter, Left, Right};
+use joinlab::course::{self, Place, Scene, StepScene, Variant, lint};
 use joinlab::limits::Budget;
+use joinlab::script::Language;
 
 use crate::cases;
-use crate::driver::{Driver, SMALL};
+use crate::driver::{Driver, SMALL, course};
 
-fn prepared(seed: u64) -> Vec<Prepared> {
-    let lessons = Course::built_in().unwrap().lessons;
-    lessons.iter().map(|lesson| Prepared::new(lesson, seed, &Budget::default()).unwrap()).collect()
+fn prepared(language: Language) -> Vec<Vec<StepScene>> {
+    let prepare =
+        |lesson| course::prepare(&Place::all(lesson), Variant { language, seed: 0 }, &Budget::default()).unwrap();
+    course().lessons.iter().map(prepare).collect()
 }
 
-/// Each script that a lesson runs, with lines added that print its plan and where every row is.
-fn probed_scripts() -> Vec<(String, String)> {
-    let mut scripts: Vec<(String, String)> = Vec::new();
-    for lesson in prepared(0) {
-        for (index, step) in lesson.steps.iter().enumerate() {
-            let tables = &step.scene.tables[if index == 0 { 0 } else { step.scene.tables.len() - 1 }..];
-            let names: Vec<_> = tables.iter().map(|(name, _)| name.as_str()).collect();
-            let script = &step.scene.experiment.source;
-            // Spark reads a bucket's files in the order that the disk lists them.
-            let order = if script.contains("bucketBy") { "sorted" } else { "list" };
-            let source = format!(
-                "{script}\nfrom pyspark.sql.functions import spark_partition_id\nresult.explain()\nfor table in [{}]:\n    \
-                 print({order}(map(tuple, table.withColumn(\"partition\", spark_partition_id()).collect())))\n",
-                names.join(", ")
-            );
-            if index == 0 || lesson.steps[index - 1].scene.experiment.source != *script {
-                scripts.push((format!("{}-{}.py", lesson.lesson.id, index + 1), source));
+/// Code that prints a table's plan, and the partition of each of its rows.
+fn probe(table: &str, scene: &Scene) -> String {
+    // Spark reads a bucket's files in the order that the disk lists them.
+    let is_bucketed = scene.experiment.source.to_lowercase().contains("bucket");
+    let rows = format!("{table}.selectExpr(\"*\", \"spark_partition_id()\").collect()");
+    match scene.experiment.language {
+        Language::Scala => format!(
+            "{table}.explain()\nprintln({rows}.map(_.toString){}.mkString(\" \"))\n",
+            if is_bucketed { ".sorted" } else { "" }
+        ),
+        _ => format!("{table}.explain()\nprint({}(map(tuple, {rows})))\n", if is_bucketed { "sorted" } else { "list" }),
+    }
+}
+
+/// One script for some scenes, each of which carries on from the one before, with a probe after each.
+fn probed(scenes: &[&Scene]) -> String {
+    let (mut script, mut done) = (String::new(), 0);
+    for scene in scenes.iter().filter(|scene| !scene.shown.is_empty()) {
+        let (source, probe) = (&scene.experiment.source, probe("result", scene));
+        let new = &source[std::mem::replace(&mut done, source.len())..];
+        script += &match scene.experiment.language {
+            _ if new.is_empty() => String::new(),
+            Language::Python => format!("{new}{probe}"),
+            // Spark's shell lets a `val` be defined again, and the recorder's single block does not.
+            Language::Scala => format!(";{{\n{new}{probe}"),
+            Language::Sql => {
+                let statements = new.split(";\n").map(str::trim).filter(|statement| !statement.is_empty());
+                statements.map(|own| format!("result = spark.sql(\"\"\"{own}\"\"\")\n")).collect::<String>() + &probe
             }
-        }
+        };
+    }
+    let closing = "}".repeat(script.matches(";{\n").count());
+    script.trim_start_matches(';').to_owned() + &closing + if closing.is_empty() { "" } else { "\n" }
+}
+
+fn probed_scripts(language: Language) -> Vec<(String, String)> {
+    let extension = if language == Language::Scala { "scala" } else { "py" };
+    let mut scripts = Vec::new();
+    for steps in prepared(language) {
+        let (solutions, story): (Vec<_>, Vec<_>) =
+            steps.iter().filter(|step| step.variant.language == language).partition(|step| step.is_code_exercise());
+        let story: Vec<_> = story.iter().map(|step| &*step.scene).collect();
+        scripts.push((format!("{}.{extension}", steps[0].place.lesson.id), probed(&story)));
+        scripts.extend(
+            solutions.iter().map(|step| (format!("{}.{extension}", step.place.question_id()), probed(&[&step.scene]))),
+        );
     }
     scripts
 }
 
-/// `recorded::lessons` then holds the engine to each recording.
+/// The tests in `recorded` then hold the engine to each recording.
 #[test]
 fn every_lesson_script_has_a_recording() {
-    let scripts = probed_scripts();
-    if std::env::var_os("JOINLAB_WRITE_LESSON_CASES").is_some() {
-        let case = |(name, source): &(String, String)| format!("@@ case {name}\n{source}@@ spark printed\n");
-        std::fs::write(cases::folder().join("lessons.txt"), scripts.iter().map(case).collect::<String>()).unwrap();
-    }
-    let recorded: Vec<_> = cases::topic("lessons").into_iter().map(|case| case.source).collect();
-    for (name, source) in scripts {
-        assert!(recorded.contains(&source), "{name} has changed: CONTRIBUTING.md says how to record it again");
-    }
-}
-
-#[test]
-fn each_lesson_has_a_prediction_and_exercises_that_the_engine_marks() {
-    for lesson in prepared(0) {
-        let questions = || lesson.steps.iter().filter_map(|step| step.question.as_ref());
-        let is_computed = |expected: &Expected| !matches!(expected, Expected::Option(_));
-        assert!((6..=12).contains(&lesson.steps.len()), "{}", lesson.lesson.id);
-        assert!(questions().any(|question| !question.is_exercise), "{}", lesson.lesson.id);
-        assert!(questions().filter(|question| question.is_exercise).count() >= 4, "{}", lesson.lesson.id);
-        assert!(questions().any(|question| question.is_exercise && is_computed(&question.expected)));
-    }
-}
-
-#[test]
-fn the_ids_that_progress_is_kept_by_are_unique() {
-    let mut ids = std::collections::HashSet::new();
-    for lesson in Course::built_in().unwrap().lessons {
-        let steps = lesson.steps.iter().map(|step| format!("step {} of {}", step.id, lesson.id));
-        let questions = lesson.steps.iter().filter_map(|step| Some(step.question.as_ref()?.id.clone()));
-        steps.chain(questions).for_each(|id| assert!(ids.insert(id.clone()), "{id}"));
-    }
-}
-
-#[test]
-fn the_worked_answer_is_marked_right_however_the_rows_are_dealt() {
-    for lesson in (0..8).flat_map(prepared) {
-        for question in lesson.steps.iter().filter_map(|step| step.question.as_ref()) {
-            let (right, wrong) = match &question.expected {
-                Expected::Option(index) => ((index + 1).to_string(), (1 + usize::from(*index == 0)).to_string()),
-                _ => (question.answer(), question.answer().replace(|letter: char| letter.is_ascii_digit(), "99")),
-            };
-            assert!(question.mark(&right).unwrap().right, "{}", question.id);
-            assert!(!question.mark(&wrong).unwrap().right, "{}", question.id);
+    for (language, topic) in Language::ALL.into_iter().zip(["course_python", "course_scala", "course_sql"]) {
+        let (scripts, path) = (probed_scripts(language), cases::folder().join(topic).with_extension("txt"));
+        let recorded = if path.exists() { cases::topic(topic) } else { Vec::new() };
+        let changed = scripts.iter().find(|(_, source)| !recorded.iter().any(|case| case.source == *source));
+        if changed.is_some() && std::env::var_os("JOINLAB_WRITE_LESSON_CASES").is_some() {
+            let case = |(name, source): &(String, String)| format!("@@ case {name}\n{source}@@ spark printed\n");
+            std::fs::write(path, scripts.iter().map(case).collect::<String>()).unwrap();
+        } else if let Some((name, _)) = changed {
+            panic!("{name} has changed: CONTRIBUTING.md says how to record {topic} again");
         }
     }
 }
 
 #[test]
+fn lint_finds_no_fault_in_the_course() {
+    assert_eq!(lint::faults(&course(), &joinlab::tui::check_fit), []);
+}
+
+#[test]
+fn each_lesson_has_a_prediction_exercises_and_notes_in_three_languages() {
+    let mut kinds = HashSet::new();
+    for steps in prepared(Language::Python) {
+        let (lesson, questions) = (&steps[0].place.lesson, || steps.iter().filter_map(|step| step.question.as_ref()));
+        assert!((6..=12).contains(&steps.len()) && lesson.languages() == Language::ALL, "{}", lesson.id);
+        assert!(lesson.is_review || questions().any(|question| !question.is_exercise), "{}", lesson.id);
+        assert!(lesson.exercises().count() >= 4, "{}", lesson.id);
+        for step in &steps {
+            let hints =
+                step.question.as_ref().filter(|question| question.is_exercise).map(|question| question.hints.len());
+            assert!(hints.map_or(!step.notes.is_empty(), |hints| hints >= 2), "{}", step.title());
+        }
+        kinds.extend(questions().map(|question| question.kind.name()));
+    }
+    assert_eq!(kinds.len(), 6);
+}
+
+#[test]
 fn in_lesson_five_the_broadcast_really_moves_fewer_rows() {
-    let lesson = prepared(0).remove(4);
-    let sides = &lesson.steps[0].scene.comparison.as_ref().unwrap().sides;
-    let [merge, broadcast] = sides.each_ref().map(|(_, timeline, _)| timeline.trace.traffic());
-    assert!(broadcast.network_rows < merge.network_rows && broadcast.network_bytes < merge.network_bytes);
+    for language in Language::ALL {
+        let step = crate::driver::place(5, 1).prepare(Variant { language, seed: 0 }, &Budget::default()).unwrap();
+        let sides = &step.scene.comparison().unwrap().sides;
+        let [merge, broadcast] = sides.each_ref().map(|(_, timeline, _)| timeline.trace.traffic());
+        assert!(broadcast.network_rows < merge.network_rows && broadcast.network_bytes < merge.network_bytes);
+    }
+}
+
+#[test]
+fn where_the_language_changes_the_plan_the_lesson_says_so() {
+    let mut driver = Driver::lesson(9, 1, SMALL);
+    driver.shows("✓ Sort-merge").shows("In PySpark").type_in("l").shows("✓ Broadcast hash").shows("In Scala and SQL");
 }
 
 #[test]
@@ -126,34 +154,13 @@ fn a_pause_holds_the_frame() {
 }
 
 #[test]
-fn a_wrong_answer_names_the_misconception_and_can_be_tried_again() {
-    let mut driver = Driver::lesson(4, 7, SMALL);
-    driver.type_in("3").press(Enter).shows("That is one copy");
-    driver.press(Tab).shows("Each executor gets the whole table");
-    assert!(!driver.app.context.progress.is_solved("copied-rows"));
-    driver.type_in("12 rows").press(Enter).shows("✓");
-    assert!(driver.app.context.progress.is_solved("copied-rows"));
-}
-
-#[test]
 fn an_open_prediction_hides_the_plan() {
-    let mut driver = Driver::lesson(5, 4, SMALL);
+    let mut driver = Driver::lesson(5, 5, SMALL);
     driver.shows("hidden until you answer").type_in("2").press(Enter).shows("✓ Sort-merge");
 }
 
 #[test]
 fn an_adaptive_plan_is_printed_as_spark_prints_it_at_each_moment() {
     Driver::lesson(15, 1, SMALL).shows("AdaptiveSparkPlan isFinalPlan=false").shows("+- SortMergeJoin");
-    Driver::lesson(15, 10, SMALL).type_in("t").shows("isFinalPlan=true").shows("== Final Plan ==");
-}
-
-#[test]
-fn a_mistake_in_a_lesson_file_is_reported_with_its_line() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("mine.md");
-    let text = "+++\nid = \"mine\"\ntitle = \"Mine\"\nsummary = \"\"\n+++\n\n## One\n\n{{rowz}}\n\n```python\nresult = spark.range(3)\n```\n";
-    std::fs::write(&path, text).unwrap();
-    let lesson = Lesson::open(&path).unwrap().into();
-    let error = Prepared::new(&lesson, 0, &Budget::default()).err().unwrap().to_string();
-    assert!(error.contains("mine.md:7") && error.contains("rowz"), "{error}");
+    Driver::lesson(15, 11, SMALL).type_in("t").shows("isFinalPlan=true").shows("== Final Plan ==");
 }

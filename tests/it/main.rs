@@ -2,10 +2,15 @@
 
 mod cases;
 mod driver;
+mod shell;
 
 mod command_line;
+mod exercises;
+mod grading;
+mod instructors;
 mod lessons;
 mod playground;
+mod progress;
 mod properties;
 mod recorded;
 mod screens;

@@ -44,7 +44,7 @@ fn every_query_plays_to_its_end_with_the_engines_counters() {
             driver.press(Right).wait(0.6);
             for size in [(200, 55), SMALL] {
                 driver.size = size;
-                driver.buffer();
+                driver.frame();
             }
             driver.settle();
         }
@@ -63,7 +63,7 @@ fn every_query_plays_to_its_end_with_the_engines_counters() {
 
 #[test]
 fn every_example_runs() {
-    for (name, source) in joinlab::course::examples() {
+    for (name, source) in joinlab::course::assets::examples() {
         let language = Language::of_path(name.as_ref()).unwrap();
         Driver::playground(source, language, Environment::default(), SMALL).shows("It runs");
     }
@@ -71,7 +71,7 @@ fn every_example_runs() {
 
 #[test]
 fn views_with_one_alias_are_told_apart_by_their_names() {
-    let (_, source) = joinlab::course::examples()[2];
+    let (_, source) = joinlab::course::assets::examples()[2];
     Driver::playground(source, Language::Sql, Environment::default(), ROOMY)
         .shows("Scan customers")
         .shows("Scan orders");
@@ -79,7 +79,7 @@ fn views_with_one_alias_are_told_apart_by_their_names() {
 
 #[test]
 fn a_click_jumps_to_a_beat_or_asks_about_a_row_or_an_operator() {
-    let (_, source) = joinlab::course::examples()[0];
+    let (_, source) = joinlab::course::assets::examples()[0];
     let mut driver = Driver::playground(source, Language::Python, Environment::default(), ROOMY);
     driver.press(Esc).click("fetch").settle().shows("Beat 5 of 9: fetch");
     driver.click("15").shows("item=eggs").shows("hash(15) = -18083236").shows("partner");

@@ -77,4 +77,18 @@ macro_rules! topics {
     )*};
 }
 
-topics!(adaptive, edges, errors, everyday, lessons, pipeline, placement, scala, sql, strategy, traffic);
+topics!(
+    adaptive,
+    course_python,
+    course_scala,
+    course_sql,
+    edges,
+    errors,
+    everyday,
+    pipeline,
+    placement,
+    scala,
+    sql,
+    strategy,
+    traffic
+);

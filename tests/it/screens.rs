@@ -12,7 +12,7 @@ fn snapshot(name: &str, start: fn() -> Start, act: fn(&mut Driver) -> &mut Drive
 }
 
 fn step<const LESSON: usize, const STEP: usize>() -> Start {
-    Start::Lesson { lesson: LESSON - 1, step: Some(STEP - 1) }
+    Start::Lesson(crate::driver::place(LESSON, STEP))
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn two_plans() {
 
 #[test]
 fn the_chart() {
-    snapshot("the_chart", step::<5, 8>, Driver::settle);
+    snapshot("the_chart", step::<5, 9>, Driver::settle);
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn a_small_window_says_so_and_recovers() {
     let whole = driver.settle().text();
     for size in [(0, 0), (1, 1), (200, 3), (40, 12)] {
         driver.size = size;
-        driver.buffer();
+        driver.frame();
     }
     driver.shows("too small").size = SMALL;
     assert_eq!(driver.text(), whole);
@@ -66,7 +66,7 @@ fn a_small_window_says_so_and_recovers() {
 fn ascii_and_no_colour_hold_throughout_the_course() {
     let mut driver = Driver::new(step::<1, 1>(), SMALL, Theme { ascii: true, depth: Depth::None, ..Theme::default() });
     while !driver.text().contains("The course") {
-        for cell in driver.wait(0.7).buffer().content {
+        for cell in driver.wait(0.7).frame().content {
             assert!(cell.symbol().is_ascii() && cell.symbol() != "\u{1a}", "{}", driver.text());
             assert_eq!((cell.fg, cell.bg), (Color::Reset, Color::Reset));
         }

@@ -92,13 +92,13 @@ fn a_student_finishes_a_lesson_and_it_is_remembered() {
     let home = tempfile::tempdir().unwrap();
     let mut session = Session::joinlab(&["learn", "4", "--no-motion"], home.path());
     let answers = [(4, "3"), (7, "12"), (8, "2"), (9, "none"), (10, "3")];
-    for step in 1..=11 {
-        session.sees(&format!("step {step} of 11"));
+    for step in 1..=12 {
+        session.sees(&format!("step {step} of 12"));
         if let Some((_, answer)) = answers.iter().find(|(own, _)| *own == step) {
             session.sees("Enter answer").press(answer).press("\r").sees("→ next");
         }
-        // This exercise's run has three beats to step through.
-        session.press(&RIGHT.repeat(if step == 8 { 3 } else { 1 }));
+        // The code exercise is skipped, which takes a key.
+        session.press(&RIGHT.repeat(1 + usize::from(step == 11)));
     }
     session.sees("Same join, two plans").press("q").ends_restored(0);
     let listed =
@@ -141,6 +141,33 @@ fn unsaved_work_survives_being_killed() {
 }
 
 #[test]
+fn a_lesson_resumes_at_its_step_with_what_was_typed() {
+    let home = tempfile::tempdir().unwrap();
+    let mut session = Session::joinlab(&["learn", "1", "--step", "11"], home.path());
+    session.sees("Your code").press("\r # half done").sees("half done").signal("HUP").ends_restored(129);
+    Session::joinlab(&["learn"], home.path()).sees("step 11 of").sees("# half done");
+}
+
+#[test]
+fn if_saving_fails_the_screen_says_so_and_the_lesson_goes_on() {
+    let home = tempfile::tempdir().unwrap();
+    std::fs::create_dir(home.path().join("lock")).unwrap();
+    Session::joinlab(&["learn", "1"], home.path()).sees("cannot be saved").press(RIGHT).sees("step 2 of");
+}
+
+#[test]
+fn speaker_notes_follow_in_a_second_terminal() {
+    let home = tempfile::tempdir().unwrap();
+    let (mut notes, mut talk) =
+        (Session::joinlab(&["present", "--notes"], home.path()), Session::joinlab(&["present", "4"], home.path()));
+    notes.sees("phone list").sees("Next: Collect");
+    talk.sees("step 1 of").press("\x1b[6~");
+    notes.sees("Most diagrams skip").sees("Next: Build");
+    talk.press("qy").ends_restored(0);
+    assert!(!home.path().join("progress.json").exists());
+}
+
+#[test]
 fn a_file_is_saved_and_reloaded() {
     let home = tempfile::tempdir().unwrap();
     let path = home.path().join("mine.py");
@@ -165,6 +192,6 @@ fn a_panic_restores_the_terminal() {
 fn an_app_that_panics() {
     let mut signals = signal_hook::iterator::Signals::new([signal_hook::consts::SIGUSR1]).unwrap();
     std::thread::spawn(move || assert!(signals.forever().next().is_none(), "on purpose"));
-    let app = crate::driver::Driver::new(joinlab::tui::Start::Home, (80, 24), Default::default()).app;
-    joinlab::tui::run(app, joinlab::course::progress::Store::locate(), 1 << 30).unwrap();
+    let app = crate::driver::Driver::new(joinlab::tui::Start::Home, (80, 24), Default::default()).0.app;
+    joinlab::tui::run(app, joinlab::course::store::Store::locate(), Default::default()).unwrap();
 }

@@ -1,6 +1,7 @@
 //! Tables in files, read as `spark.read` reads them and cut into partitions as Spark cuts them.
 
 mod csv;
+pub mod import;
 mod json;
 mod options;
 mod parquet;
@@ -59,13 +60,35 @@ impl FileSystem for Disk {
         if path.contains(['*', '{']) || path.contains("://") && !path.starts_with("file:") {
             return Err(Error::unsupported(format_args!("the path `{path}`")).help("name one local file or folder"));
         }
-        let full = self.0.join(path.trim_start_matches("file://").trim_start_matches("file:"));
+        self.read_path(path.trim_start_matches("file://").trim_start_matches("file:").as_ref(), memory)
+    }
+}
+
+/// For a script that may read only the tables that it is given.
+pub struct NoFiles;
+
+impl FileSystem for NoFiles {
+    fn read(&self, path: &str, _: &Reservation) -> Result<Vec<(String, Bytes)>> {
+        Err(Error::file(format!("an answer may read only the exercise's tables, and not `{path}`")))
+    }
+}
+
+impl Disk {
+    fn read_path(&self, path: &Path, memory: &Reservation) -> Result<Vec<(String, Bytes)>> {
+        let (full, path) = (self.0.join(path), &path.display().to_string());
         let failed = |error: std::io::Error| match error.kind() {
             std::io::ErrorKind::NotFound => path_not_found(path).help("a relative path starts at the current folder"),
             _ => Error::file(format!("cannot read {path}: {error}")),
         };
         let read = |file: &Path| {
             let metadata = file.metadata().map_err(failed)?;
+            if metadata.is_dir() {
+                return Err(Error::unsupported(format_args!(
+                    "folders within a table's folder, such as {}",
+                    file.display()
+                ))
+                .help("name one of the inner folders, or write the table without partitionBy"));
+            }
             if !metadata.is_file() {
                 return Err(Error::unsupported(format_args!("reading {}, which is not a plain file", file.display())));
             }
@@ -120,7 +143,7 @@ pub struct FileTable {
     pub locations: Vec<String>,
     options: Options,
     files: Vec<File>,
-    _memory: Reservation,
+    memory: Reservation,
 }
 
 /// Takes batches until it answers `false`.
@@ -152,7 +175,7 @@ impl FileTable {
             (None, Format::Json) => json::infer(&contents, &options)?,
             (None, Format::Parquet) => parquet::infer(&contents)?,
         };
-        Ok(Self { format, fields, locations: paths.to_vec(), options, files, _memory: memory })
+        Ok(Self { format, fields, locations: paths.to_vec(), options, files, memory })
     }
 
     pub fn in_memory(
@@ -162,7 +185,7 @@ impl FileTable {
         files: Vec<File>,
         memory: Reservation,
     ) -> Self {
-        Self { format, fields, locations: vec![location], options: Options::default(), files, _memory: memory }
+        Self { format, fields, locations: vec![location], options: Options::default(), files, memory }
     }
 
     /// The files of a saved table, for a new one that adds to them.

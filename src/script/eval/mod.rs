@@ -23,7 +23,6 @@ use super::api::Spark;
 use super::session::Session;
 use super::syntax::{Argument, Clause, Collection, FormatPart, Handler, Node, Syntax};
 use crate::error::{Error, Result, closest};
-use crate::limits;
 
 /// Why evaluation is leaving a construct early.
 enum Jump {
@@ -72,8 +71,9 @@ impl Interpreter<'_, '_> {
 
     pub fn spend(&mut self, steps: usize) -> Result<()> {
         self.steps = self.steps.saturating_add(steps as u64);
-        if self.steps > limits::EVALUATION_STEPS {
-            let message = format!("the script takes more than joinlab's limit of {} steps", limits::EVALUATION_STEPS);
+        let most = self.session.environment.budget.allowance.steps;
+        if self.steps > most {
+            let message = format!("the script takes more than joinlab's limit of {most} steps");
             return Err(Error::limit(message).help("is there a loop that never ends? For many rows, use spark.range"));
         }
         self.session.environment.budget.check_cancelled()

@@ -64,10 +64,16 @@ pub fn help(canvas: &mut Canvas, area: Rect, bindings: &[Binding]) {
         vec![(format!("{:>10}  ", binding.label), theme.lit()), (binding.help.to_owned(), theme.text())]
     };
     let lines: Vec<_> = bindings.iter().filter(|binding| !binding.help.is_empty()).map(line).collect();
-    let area = area.centered(Constraint::Length(76), Constraint::Length(lines.len() as u16 + 2));
-    canvas.buffer.set_style(canvas.buffer.area, theme.faint().bg(theme.paper().bg.unwrap_or_default()));
-    canvas.clear(area);
-    let inside = canvas.pane(area, "Keys", "Esc closes");
+    let area = area.centered(Constraint::Length(80), Constraint::Length(lines.len() as u16 + 2));
+    let inside = canvas.popup(area, "Keys", "Esc closes");
+    canvas.lines(inside, &lines, 0);
+}
+
+pub fn confirm(canvas: &mut Canvas, area: Rect, question: &str) {
+    let (theme, mut lines) = (canvas.theme, wrap(&[(question.to_owned(), canvas.theme.strong())], 52));
+    lines.push(vec![("y".to_owned(), theme.lit()), (" says yes. Any other key says no.".to_owned(), theme.text())]);
+    let area = area.centered(Constraint::Length(56), Constraint::Length(lines.len() as u16 + 2));
+    let inside = canvas.popup(area, "Are you sure?", "");
     canvas.lines(inside, &lines, 0);
 }
 

@@ -6,6 +6,5 @@ pub mod code;
 pub mod compare;
 pub mod inspect;
 pub mod plan;
-pub mod question;
 pub mod tables;
 pub mod why;

@@ -107,47 +107,50 @@ pub fn draw_result(canvas: &mut Canvas, area: Rect, frame: &Frame) {
     }
 }
 
-/// Tables side by side. The last is the result, which `hides_result` keeps back.
-pub fn draw_all(
-    canvas: &mut Canvas,
-    area: Rect,
-    tables: &[(String, Collected)],
-    frame: &Frame,
-    hides_result: bool,
-    scroll: usize,
-) {
-    let texts = |table: &Collected| -> (Vec<String>, Vec<Vec<String>>) {
+/// A table as text, ready to draw.
+pub struct Listed {
+    pub name: String,
+    pub note: String,
+    pub header: Vec<String>,
+    /// Missing while they would give an answer away.
+    pub rows: Option<Vec<Vec<String>>>,
+}
+
+impl Listed {
+    pub fn new(name: &str, table: &Collected) -> Self {
         let row = |row: &Vec<crate::data::Value>| {
             row.iter().zip(&table.fields).map(|(value, field)| value.text(&field.ty)).collect()
         };
-        (table.fields.iter().map(|field| field.name.clone()).collect(), table.rows.iter().take(500).map(row).collect())
+        Self {
+            name: name.to_owned(),
+            note: count(table.rows.len() as u64, "row"),
+            header: table.fields.iter().map(|field| field.name.clone()).collect(),
+            rows: Some(table.rows.iter().take(500).map(row).collect()),
+        }
+    }
+
+    pub fn hidden(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            note: String::new(),
+            header: vec!["hidden until you answer".to_owned()],
+            rows: None,
+        }
+    }
+}
+
+/// Tables side by side, each as wide as its share of the room.
+pub fn draw_all(canvas: &mut Canvas, area: Rect, tables: &[Listed], frame: &Frame, scroll: usize) {
+    let wanted = |table: &Listed| {
+        let columns = widths(&table.header, table.rows.as_deref().unwrap_or_default(), u16::MAX - 1);
+        columns.iter().map(|width| u32::from(*width) + 1).sum::<u32>().max(table.name.len() as u32 + 2) + 3
     };
-    let tables: Vec<_> = tables.iter().map(|(name, table)| (name, table.rows.len(), texts(table))).collect();
-    let wanted: Vec<u32> = tables
-        .iter()
-        .map(|(.., (header, rows))| {
-            widths(header, rows, u16::MAX - 1).iter().map(|width| u32::from(*width) + 1).sum::<u32>() + 3
-        })
-        .collect();
-    let mut rest = area;
-    for (index, (name, total, (header, rows))) in tables.iter().enumerate() {
+    let (wanted, mut rest): (Vec<_>, _) = (tables.iter().map(wanted).collect(), area);
+    for (index, Listed { name, note, header, rows }) in tables.iter().enumerate() {
         let own;
         (own, rest) =
             split_left(rest, (u32::from(rest.width) * wanted[index] / wanted[index..].iter().sum::<u32>()) as u16);
-        let is_hidden = hides_result && index + 1 == tables.len();
-        let inside = canvas.pane(own, name, &if is_hidden { String::new() } else { count(*total as u64, "row") });
-        if is_hidden {
-            canvas.put(inside, "hidden until you answer", canvas.theme.faint());
-        } else {
-            draw_rows(
-                canvas,
-                inside,
-                header,
-                rows,
-                &rows.iter().collect::<Vec<_>>(),
-                &key_colours(frame, header),
-                scroll,
-            );
-        }
+        let (inside, rows) = (canvas.pane(own, name, note), rows.as_deref().unwrap_or_default());
+        draw_rows(canvas, inside, header, rows, &rows.iter().collect::<Vec<_>>(), &key_colours(frame, header), scroll);
     }
 }

@@ -1,86 +1,94 @@
-//! Exercise mode: every exercise, with what is solved and what needs another try.
+//! Exercise mode: every exercise, with what is solved and what needs another try. Or an assignment's.
 
 use ratatui::layout::{Constraint, Rect};
 
-use super::{LessonScreen, Screen, draw_menu, moved};
+use super::{LessonScreen, Screen, draw_menu, is_choice, picked};
+use crate::course::Place;
 use crate::tui::app::{Context, Route};
-use crate::tui::canvas::{Canvas, Target, shorten, split_top};
+use crate::tui::canvas::{Canvas, Piece, shorten, split_top};
 use crate::tui::keys::{self, Action, Binding};
 use crate::tui::panes::chrome;
+use crate::tui::theme::Theme;
 
 pub struct Exercises {
     selected: usize,
 }
 
+fn is_missed(place: &Place, context: &Context) -> bool {
+    context.homework.is_none() && context.progress.answers.get(place.question_id()).is_some_and(|answer| !answer.solved)
+}
+
 impl Exercises {
-    /// Opens on the given lesson and step, or else on the first exercise that is not solved.
-    pub fn open(at: Option<(usize, usize)>, context: &Context) -> Box<dyn Screen> {
-        let is_wanted = |(lesson, step, question): (usize, usize, &crate::course::Question)| {
-            at.map_or(!context.progress.is_solved(&question.id), |at| at == (lesson, step))
+    /// Opens on the given exercise, or else on the first that was missed, or else on the first that is not done.
+    pub fn open(at: Option<&Place>, context: &Context) -> Box<dyn Screen> {
+        let all = context.exercises();
+        let given = all.iter().position(|place| Some(place.question_id()) == at.map(Place::question_id));
+        let missed = || all.iter().position(|place| is_missed(place, context));
+        let selected = given.or_else(missed).or_else(|| all.iter().position(|place| !context.is_done(place)));
+        Box::new(Self { selected: selected.unwrap_or(0) })
+    }
+
+    fn entry(&self, theme: Theme, index: usize, place: &Place, context: &Context) -> Vec<Piece> {
+        let state = match (context.is_done(place), &context.homework) {
+            (true, Some(_)) => ("● answered", theme.lit()),
+            (true, None) => ("✓ solved", theme.good()),
+            _ if is_missed(place, context) => ("✗ try again", theme.bad()),
+            _ => ("", theme.text()),
         };
-        Box::new(Self { selected: context.course.exercises().position(is_wanted).unwrap_or(0) })
+        let first = match (&context.homework, context.course.number(&place.lesson)) {
+            (Some(homework), _) => format!("{} pt", homework.assignment.exercises[index].1),
+            (None, Some(number)) => format!("lesson {number}"),
+            (None, None) => "mixed".to_owned(),
+        };
+        let kind = place.step().question.as_ref().map_or("", |question| question.kind.name());
+        let title = format!("{:<38}", shorten(place.step().short_title(), 37));
+        vec![
+            (format!("{first:<11}"), theme.soft()),
+            (title, if index == self.selected { theme.strong() } else { theme.text() }),
+            (format!("{kind:<9}"), theme.soft()),
+            (state.0.to_owned(), state.1),
+        ]
     }
 }
 
 impl Screen for Exercises {
     fn bindings(&self) -> Vec<Binding> {
-        vec![
-            keys::UP,
-            keys::DOWN,
-            keys::CHOOSE,
-            keys::NEXT.saying("", ""),
-            keys::CLOSE.saying("home", "Back to the home screen"),
-            keys::SUSPEND,
-            keys::HELP,
-            keys::QUIT,
-        ]
+        let (list, close) = (keys::IN_A_LIST, keys::CLOSE.saying("home", "Back to the home screen"));
+        [&list[..], &[close, keys::GLOSSARY, keys::SUSPEND, keys::HELP, keys::QUIT]].concat()
     }
 
     fn update(&mut self, action: Action, context: &mut Context) -> Route {
-        self.selected = if let Action::Click(Target::Entry(entry), _) = action {
-            entry
-        } else {
-            moved(self.selected, &action, context.course.exercises().count())
-        };
-        let chosen = context.course.exercises().nth(self.selected).map(|(lesson, step, _)| (lesson, step));
-        match (action, chosen) {
-            (Action::Choose | Action::Next | Action::Click(..), Some((lesson, step))) => {
-                Route::Open(LessonScreen::exercise(lesson, step, context))
-            }
-            (Action::Close, _) => Route::Leave,
+        let all = context.exercises();
+        self.selected = picked(self.selected, &action, all.len());
+        match all.get(self.selected) {
+            Some(place) if is_choice(&action) => Route::Open(LessonScreen::exercise(place, context)),
+            _ if action == Action::Close => Route::Leave,
             _ => Route::Stay,
         }
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, context: &Context) {
-        let (theme, course) = (canvas.theme, &context.course);
-        let entry = |(index, (lesson, step, question)): (usize, (usize, usize, &crate::course::Question))| {
-            let state = match context.progress.answers.get(&question.id) {
-                Some(answer) if answer.solved => ("✓ solved", theme.good()),
-                Some(_) => ("✗ try again", theme.bad()),
-                None => ("", theme.text()),
+        let (theme, all, (header, body)) = (canvas.theme, context.exercises(), split_top(area, 1));
+        let entries: Vec<_> =
+            all.iter().enumerate().map(|(index, place)| self.entry(theme, index, place, context)).collect();
+        let done = all.iter().filter(|place| context.is_done(place)).count();
+        let (title, status, note) =
+            match (&context.homework, all.iter().filter(|place| is_missed(place, context)).count()) {
+                (Some(homework), _) => (
+                    format!("{} · {}", homework.assignment.title, homework.student),
+                    format!("{done} of {} answered", all.len()),
+                    "when you are done, run joinlab hand-in",
+                ),
+                (None, 0) => ("Exercises".to_owned(), format!("{done} of {} solved", all.len()), ""),
+                (None, missed) => (
+                    "Exercises".to_owned(),
+                    format!("{done} of {} solved, {missed} to try again", all.len()),
+                    "a missed one comes back on fresh data",
+                ),
             };
-            let title = format!(
-                "{:<38}",
-                shorten(course.lessons[lesson].steps[step].title.trim_start_matches("Exercise: "), 37)
-            );
-            let title = (title, if index == self.selected { theme.strong() } else { theme.text() });
-            vec![
-                (format!("lesson {:<4}", lesson + 1), theme.soft()),
-                title,
-                (format!("{:<9}", question.kind.name()), theme.soft()),
-                (state.0.to_owned(), state.1),
-            ]
-        };
-        let entries: Vec<_> = course.exercises().enumerate().map(entry).collect();
-        let solved = course.exercises().filter(|(.., question)| context.progress.is_solved(&question.id)).count();
-        let (header, body) = split_top(area, 1);
-        chrome::header(canvas, header, "Exercises", &[(format!("{solved} of {} solved", entries.len()), theme.text())]);
-        let inside = canvas.pane(
-            body.centered(Constraint::Length(80), Constraint::Length(entries.len().min(999) as u16 + 2)),
-            "Exercises",
-            "",
-        );
+        chrome::header(canvas, header, &title, &[(status, theme.text())]);
+        let area = body.centered(Constraint::Length(80), Constraint::Length(entries.len().min(999) as u16 + 2));
+        let inside = canvas.pane(area, "Exercises", note);
         draw_menu(canvas, inside, &entries, self.selected);
     }
 }

@@ -2,10 +2,10 @@
 
 use ratatui::layout::{Constraint, Rect};
 
-use super::{Exercises, LessonScreen, Playground, Screen, Script, draw_menu, moved};
+use super::{Exercises, LessonScreen, Playground, Screen, Script, draw_menu, is_choice, picked};
 use crate::course::{Lesson, Prose};
 use crate::tui::app::{Context, Route};
-use crate::tui::canvas::{Canvas, Piece, Target, row, split_top};
+use crate::tui::canvas::{Canvas, Piece, row, shorten, split_top};
 use crate::tui::keys::{self, Action, Binding};
 use crate::tui::panes::chrome;
 use crate::tui::theme::Theme;
@@ -22,7 +22,7 @@ impl Home {
     }
 }
 
-fn lesson_entry(theme: Theme, context: &Context, number: usize, lesson: &Lesson, is_selected: bool) -> Vec<Piece> {
+fn lesson_entry(theme: Theme, context: &Context, lesson: &Lesson, is_selected: bool) -> Vec<Piece> {
     let solved = lesson.exercises().filter(|(_, question)| context.progress.is_solved(&question.id)).count();
     let place = match (context.progress.step_in(lesson), context.progress.is_finished(lesson)) {
         (_, true) => ("✓ finished".to_owned(), theme.good()),
@@ -30,8 +30,11 @@ fn lesson_entry(theme: Theme, context: &Context, number: usize, lesson: &Lesson,
         (None, _) => (format!("{} steps", lesson.steps.len()), theme.faint()),
     };
     vec![
-        (format!("{number:>2}  "), theme.soft()),
-        (format!("{:<32}", lesson.title), if is_selected { theme.strong() } else { theme.text() }),
+        (
+            format!("{:>2}  ", context.course.number(lesson).map_or(String::new(), |number| number.to_string())),
+            theme.soft(),
+        ),
+        (format!("{:<32}", shorten(&lesson.title, 31)), if is_selected { theme.strong() } else { theme.text() }),
         (format!("{:<16}", place.0), place.1),
         (
             format!("{solved} of {} exercises", lesson.exercises().count()),
@@ -50,27 +53,24 @@ fn banner(theme: Theme) -> Vec<Piece> {
 
 impl Screen for Home {
     fn bindings(&self) -> Vec<Binding> {
-        vec![keys::UP, keys::DOWN, keys::CHOOSE, keys::NEXT.saying("", ""), keys::SUSPEND, keys::HELP, keys::QUIT]
+        let list = [keys::UP, keys::DOWN, keys::CHOOSE, keys::NEXT.saying("", "")];
+        [&list[..], &[keys::GLOSSARY, keys::RESET, keys::SUSPEND, keys::HELP, keys::QUIT]].concat()
     }
 
     fn update(&mut self, action: Action, context: &mut Context) -> Route {
-        let lessons = context.course.lessons.len();
-        self.selected = if let Action::Click(Target::Entry(entry), _) = action {
-            entry
-        } else {
-            moved(self.selected, &action, lessons + 2)
-        };
-        match action {
-            Action::Choose | Action::Next | Action::Click(..) if self.selected < lessons => {
-                Route::Open(LessonScreen::learn(self.selected, None, context))
-            }
-            Action::Choose | Action::Next | Action::Click(..) if self.selected == lessons => {
-                Route::Open(Exercises::open(None, context))
-            }
-            Action::Choose | Action::Next | Action::Click(..) => {
-                Route::Open(Playground::open(Script::default(), context))
-            }
-            _ => Route::Stay,
+        let lessons = &context.course.lessons;
+        self.selected = picked(self.selected, &action, lessons.len() + 2);
+        match lessons.get(self.selected) {
+            _ if !is_choice(&action) => Route::Stay,
+            Some(lesson) => Route::Open(LessonScreen::learn(&context.progress.place_to_resume(lesson), context)),
+            None if self.selected == lessons.len() => Route::Open(Exercises::open(None, context)),
+            None => Route::Open(Playground::open(Script::default(), context)),
+        }
+    }
+
+    fn resume(&mut self, context: &mut Context) {
+        if self.selected < context.course.lessons.len() {
+            *self = Self::new(context);
         }
     }
 
@@ -81,7 +81,7 @@ impl Screen for Home {
         let mut entries: Vec<_> = lessons
             .iter()
             .enumerate()
-            .map(|(index, lesson)| lesson_entry(theme, context, index + 1, lesson, index == self.selected))
+            .map(|(index, lesson)| lesson_entry(theme, context, lesson, index == self.selected))
             .collect();
         let others = [
             ("Exercises", "Every exercise of the course, marked by running the join"),

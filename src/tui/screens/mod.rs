@@ -1,22 +1,31 @@
 //! One file for each screen. A screen owns its state, says which keys it takes, and draws itself.
 
 mod exercises;
+mod glossary;
 mod home;
 mod lesson;
 mod playground;
+mod present;
+
+use std::path::{Path, PathBuf};
 
 use ratatui::layout::Rect;
 
+pub use glossary::Glossary;
 pub use home::Home;
+pub use lesson::check_fit;
 pub use playground::Script;
+pub use present::{Manner, Reveals, Words};
 
 use self::exercises::Exercises;
 use self::lesson::LessonScreen;
 use self::playground::Playground;
+use self::present::{Notes, Present};
 use super::app::{Context, Route};
-use super::canvas::Canvas;
+use super::canvas::{Canvas, Piece, Target};
 use super::jobs::Message;
 use super::keys::{Action, Binding};
+use crate::course::{Place, Talk};
 
 pub trait Screen {
     /// The keys that apply now, most useful first, ending with help and quit.
@@ -28,54 +37,84 @@ pub trait Screen {
 
     fn receive(&mut self, _message: Message, _context: &mut Context) {}
 
+    /// A watched file has this text now. Screens out of view are told too.
+    fn file_changed(&mut self, _path: &Path, _text: &str, _context: &mut Context) {}
+
+    /// The screen is in view, and may start the work that it could not while it was hidden.
+    fn resume(&mut self, _context: &mut Context) {}
+
+    /// Whether keys should wait, because what they mean depends on work that is not back.
+    fn is_busy(&self) -> bool {
+        false
+    }
+
+    /// The text in view, for the glossary to find its terms in.
+    fn words(&self) -> String {
+        String::new()
+    }
+
     fn is_moving(&self) -> bool {
         false
     }
 
-    fn tick(&mut self, _seconds: f32) {}
+    fn tick(&mut self, _seconds: f32, _context: &mut Context) {}
 }
 
-/// Where the app opens. Lessons and steps are given by their places.
+/// Where the app opens.
 pub enum Start {
     Home,
-    Lesson { lesson: usize, step: Option<usize> },
-    Exercises,
-    Exercise { lesson: usize, step: usize },
+    Lesson(Place),
+    Exercises(Option<Place>),
     Playground(Box<Script>),
+    Present {
+        talk: Talk,
+        step: usize,
+        manner: Manner,
+    },
+    /// Speaker notes, following this file.
+    Notes(PathBuf),
 }
 
 impl Start {
     pub(super) fn open(self, context: &mut Context) -> Vec<Box<dyn Screen>> {
         match self {
             Self::Home => Vec::new(),
-            Self::Lesson { lesson, step } => vec![LessonScreen::learn(lesson, step, context)],
-            Self::Exercises => vec![Exercises::open(None, context)],
-            Self::Exercise { lesson, step } => {
-                vec![Exercises::open(Some((lesson, step)), context), LessonScreen::exercise(lesson, step, context)]
+            Self::Lesson(place) => vec![LessonScreen::learn(&place, context)],
+            Self::Exercises(place) => {
+                let list = Exercises::open(place.as_ref(), context);
+                [list].into_iter().chain(place.map(|place| LessonScreen::exercise(&place, context))).collect()
             }
             Self::Playground(script) => vec![Playground::open(*script, context)],
+            Self::Present { talk, step, manner } => vec![Present::open(talk, step, manner, context)],
+            Self::Notes(path) => vec![Notes::open(path, context)],
         }
     }
 }
 
-/// Moves a choice up or down a list of `count`, round its ends.
-fn moved(selected: usize, action: &Action, count: usize) -> usize {
+/// Whether an action opens the entry that is chosen.
+fn is_choice(action: &Action) -> bool {
+    matches!(action, Action::Choose | Action::Next | Action::Click(Target::Entry(_), _))
+}
+
+/// The entry of a list of `count` that is chosen after an action. The arrows go round its ends.
+fn picked(selected: usize, action: &Action, count: usize) -> usize {
     match action {
         Action::Up => (selected + count.max(1) - 1) % count.max(1),
         Action::Down => (selected + 1) % count.max(1),
+        Action::Page(pages) => selected.saturating_add_signed(12 * isize::from(*pages)),
+        Action::Click(Target::Entry(entry), _) => *entry,
         _ => selected,
     }
+    .min(count.max(1) - 1)
 }
 
 /// A list with one entry chosen and kept in view. Each entry is one line, and can be clicked.
-fn draw_menu(canvas: &mut Canvas, area: Rect, entries: &[Vec<super::canvas::Piece>], selected: usize) {
+fn draw_menu(canvas: &mut Canvas, area: Rect, entries: &[Vec<Piece>], selected: usize) {
     let theme = canvas.theme;
     let first = (selected + 2).saturating_sub(area.height.into()).min(entries.len().saturating_sub(area.height.into()));
     let line = |(index, entry): (usize, &Vec<_>)| {
         [&[(if index == selected { "▶ " } else { "  " }.to_owned(), theme.lit())], &entry[..]].concat()
     };
     canvas.lines(area, &entries.iter().enumerate().map(line).collect::<Vec<_>>(), first);
-    canvas.targets.extend(
-        (first..entries.len()).zip(area.rows()).map(|(index, line)| (line, super::canvas::Target::Entry(index))),
-    );
+    canvas.targets.extend((first..entries.len()).zip(area.rows()).map(|(index, line)| (line, Target::Entry(index))));
 }

@@ -103,7 +103,7 @@ impl Floor {
     }
 
     /// All the room inside a lane, if it is in view.
-    fn inside(&self, lane: Lane) -> Option<Rect> {
+    pub fn inside(&self, lane: Lane) -> Option<Rect> {
         let (y, height) = match lane {
             Lane::Driver => (self.boxes.y + 1, 1),
             Lane::Executor(index) if self.shown.contains(&index) => {
@@ -115,6 +115,12 @@ impl Floor {
             Lane::Executor(_) => return None,
         };
         Some(Rect::new(self.boxes.x + self.margin(), y, self.shelf_width(), height))
+    }
+
+    /// A lane's room, with the line or the margin that names it.
+    pub fn with_title(&self, inside: Rect) -> Rect {
+        let above = u16::from(self.shape.ruled);
+        Rect { y: inside.y - above, height: inside.height + above, ..self.boxes }
     }
 
     /// The lines of one shelf. Where a lane has too few, shelves share them.

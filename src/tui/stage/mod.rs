@@ -14,15 +14,18 @@ pub use legend::counters;
 use self::chips::ChipStyle;
 use self::floor::{Floor, Point};
 use self::shelves::{Arrangement, Occupant};
-use super::canvas::{Canvas, Target, width};
+use super::canvas::{Canvas, Target, row, width};
 use crate::cluster::trace::RowId;
-use crate::timeline::{BeatKind, Chip, Flow, Frame, Lane, Mark, Position, Shelf};
+use crate::timeline::{BeatKind, Chip, Flow, Frame, Lane, Look, Mark, Position, Shelf};
 
 /// What to pick out, with every other row dimmed.
 #[derive(Clone, Copy, Default)]
 pub struct Spotlight<'a> {
     pub keys: &'a [String],
     pub row: Option<RowId>,
+    pub lane: Option<usize>,
+    /// Keys that a student has sent to partitions. They are shown in the lanes that would read them.
+    pub sent: &'a [(String, usize)],
     /// The first executor to show, when there is no room for all.
     pub first_lane: usize,
 }
@@ -47,6 +50,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect, frame: &Frame, spotlight: Spotlight
     }
     let floor = Floor::new(area, frame, spotlight.first_lane);
     floor.draw(canvas, frame);
+    let lanes = || floor.shown.clone().filter_map(|index| Some((index, floor.inside(Lane::Executor(index))?)));
+    canvas.targets.extend(lanes().map(|(index, inside)| (inside, Target::Lane(index))));
     let style = ChipStyle::new(frame.timeline, floor.shelf_width());
     let is_bulk = bulk::is_needed(frame.timeline, floor.shelf_width() / style.width);
     if is_bulk {
@@ -58,7 +63,30 @@ pub fn draw(canvas: &mut Canvas, area: Rect, frame: &Frame, spotlight: Spotlight
     for (index, flow) in copies.iter().enumerate().filter(|_| frame.progress < 1.0) {
         draw_copy(canvas, &floor, flow, (frame.progress * 1.3 - 0.3 * index as f32 / copies.len() as f32).min(0.999));
     }
+    for (index, inside) in lanes() {
+        draw_sent(canvas, inside, index, frame, &style, spotlight.sent);
+        if spotlight.lane.is_some_and(|lane| lane != index) {
+            canvas.fade(floor.with_title(inside));
+        }
+    }
     legend::draw(canvas, floor.bottom_edge(), frame, &style, is_bulk);
+}
+
+fn draw_sent(
+    canvas: &mut Canvas,
+    inside: Rect,
+    lane: usize,
+    frame: &Frame,
+    style: &ChipStyle,
+    sent: &[(String, usize)],
+) {
+    let theme = canvas.theme;
+    let entry = |(key, partition): &(String, usize)| {
+        let chip = Chip { row: RowId(0), key: Some(key.as_str().into()), look: Look::Table(0), mark: Mark::None };
+        [style.piece(theme, &chip, false), (format!("→p{partition} "), theme.lit())]
+    };
+    let own = sent.iter().filter(|(_, partition)| partition % frame.timeline.trace.executors == lane);
+    canvas.line_end(row(inside, inside.height - 1), &own.flat_map(entry).collect::<Vec<_>>());
 }
 
 /// A whole broadcast table on its way from the driver.

@@ -4,7 +4,7 @@ use ratatui::layout::{Constraint, Rect};
 
 use super::{Focus, Playground, Watched};
 use crate::cluster::cost::Cost;
-use crate::course;
+use crate::course::assets;
 use crate::plan::physical::describe_bytes;
 use crate::script::Language;
 use crate::timeline::count;
@@ -102,7 +102,12 @@ fn draw_editor(own: &Playground, canvas: &mut Canvas, area: Rect) {
     let main = view::narrate(canvas, area, &narration, 3);
     let (left, side) = split_left(main, main.width - (main.width * 7 / 20).min(72));
     let inside = canvas.pane(left, "Script", own.editor.listing.language.title());
-    own.editor.draw(canvas, inside, own.error.as_ref().filter(|_| own.pending.is_none()).and_then(|error| error.span));
+    own.editor.draw(
+        canvas,
+        inside,
+        own.error.as_ref().filter(|_| own.pending.is_none()).and_then(|error| error.span),
+        true,
+    );
     let Some(Watched { timeline, observation, .. }) = &own.watched else {
         canvas.pane(side, "Physical plan", "");
         return;
@@ -155,14 +160,7 @@ fn draw_lanes(own: &Playground, watched: &Watched, canvas: &mut Canvas, area: Re
         .filter(|_| actions > 1)
         .map_or(String::new(), |index| format!("query {} of {actions}: ", index + 1));
     let note = watched.observation.action().map_or(String::new(), |action| format!("{place}{}()", action.name));
-    let show = Show {
-        timeline: &watched.timeline,
-        listing: &watched.listing,
-        tables: &[],
-        spot: &[],
-        hides_answers: false,
-        always_shows_beats: true,
-    };
+    let show = Show { always_shows_beats: true, ..Show::new(&watched.timeline, &watched.listing) };
     view::draw(canvas, area, &own.viewer, &show, Narration { title, note, lines, entries: None });
 }
 
@@ -189,7 +187,7 @@ fn draw_settings(own: &Playground, canvas: &mut Canvas, area: Rect) {
 }
 
 fn draw_examples(canvas: &mut Canvas, area: Rect, selected: usize) {
-    let (theme, examples) = (canvas.theme, course::examples());
+    let (theme, examples) = (canvas.theme, assets::examples());
     let entry = |(name, text): &(&str, &str)| {
         let title = text.lines().next().unwrap_or_default().trim_start_matches(['#', '/', '-', ' ']);
         vec![
@@ -198,8 +196,6 @@ fn draw_examples(canvas: &mut Canvas, area: Rect, selected: usize) {
         ]
     };
     let area = area.centered(Constraint::Length(76), Constraint::Length(examples.len() as u16 + 2));
-    canvas.clear(area);
-    canvas.targets.clear();
-    let inside = canvas.pane(area, "Examples", "Ctrl-Z brings your own script back");
+    let inside = canvas.popup(area, "Examples", "Ctrl-Z brings your own script back");
     draw_menu(canvas, inside, &examples.iter().map(entry).collect::<Vec<_>>(), selected);
 }

@@ -1,28 +1,28 @@
 //! The playground: an editor, settings, and the lanes, all following one script.
 
 mod draw;
-mod editor;
 mod knobs;
 
 use std::path::PathBuf;
 
-use crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
-use self::editor::{Editor, Outcome};
-use super::{Screen, moved};
-use crate::course::progress::Draft;
-use crate::course::{self, Experiment, Observation};
+use super::{Screen, picked};
+use crate::course::store::Draft;
+use crate::course::{Experiment, Observation, assets};
 use crate::error::Error;
 use crate::plan::Settings;
 use crate::script::{Environment, Language};
 use crate::timeline::Timeline;
 use crate::tui::app::{Context, Route};
 use crate::tui::canvas::{Canvas, Target};
+use crate::tui::editor::Editor;
 use crate::tui::jobs::{Done, Effect, Job, Message, Ticket};
 use crate::tui::keys::{self, Action, Binding};
 use crate::tui::panes::code::Listing;
 use crate::tui::viewer::{Mode, Viewer};
+use crate::tui::walk::Walk;
 
 /// What the playground opens on. With no text, that is the unsaved work from last time, or else the first example.
 #[derive(Default)]
@@ -30,15 +30,21 @@ pub struct Script {
     pub text: Option<(String, Language)>,
     pub path: Option<PathBuf>,
     pub environment: Environment,
+    /// Tables to load, by name.
+    pub files: Vec<(String, PathBuf)>,
 }
 
 impl Script {
-    pub fn from_lesson(experiment: &Experiment) -> Self {
-        let environment = Environment { collect: Vec::new(), ..experiment.environment.clone() };
+    pub fn from_lesson(walk: &Walk) -> Self {
+        let experiment =
+            if let Mode::Compare(own) = &walk.viewer.mode { own.experiment() } else { &walk.scene.experiment };
+        let Environment { settings, .. } = experiment.environment.clone();
+        let action = if experiment.language == Language::Sql { "" } else { "result.collect()\n" };
+        let text = format!("{}\n{action}", experiment.source.trim_end());
         Self {
-            text: Some((format!("{}result.collect()\n", experiment.source), experiment.language)),
-            path: None,
-            environment,
+            text: Some((text, experiment.language)),
+            environment: Environment { settings, ..Environment::default() },
+            ..Self::default()
         }
     }
 }
@@ -79,25 +85,23 @@ pub struct Playground {
 }
 
 fn example(index: usize) -> (&'static str, Language) {
-    let (name, text) = course::examples().get(index).copied().unwrap_or_default();
+    let (name, text) = assets::examples().get(index).copied().unwrap_or_default();
     (text, Language::of_path(name.as_ref()).unwrap_or_default())
 }
 
 impl Playground {
     pub fn open(script: Script, context: &mut Context) -> Box<dyn Screen> {
-        let Script { text, path, mut environment } = script;
+        let Script { text, path, mut environment, .. } = script;
         let draft = context.draft.clone().filter(|draft| text.is_none() || path.is_some() && draft.path == path);
         let focus = if path.is_some() { Focus::Lanes } else { Focus::Editor };
         let (saved, language) = text.unwrap_or_else(|| (example(0).0.to_owned(), example(0).1));
-        let mut editor = Editor::new(&saved, language);
+        let mut editor = Editor::at_end(&saved, language);
         let (saved, mut path) = (editor.text().to_owned(), path);
         if let Some(draft) = draft.filter(|draft| draft.text != saved) {
             editor.replace(&draft.text, draft.language);
             context.notice = Some("Your unsaved work is back. Ctrl-O opens an example instead.".to_owned());
             path = path.or(draft.path);
         }
-        // The query is at the end of a script, below its tables.
-        editor.jump(usize::MAX, 0);
         context.effects.extend(path.clone().map(Effect::Watch));
         environment.runs_explained = true;
         let base = environment.settings.clone();
@@ -135,9 +139,9 @@ impl Playground {
     }
 
     /// Runs `change`, and if it altered the text, keeps a draft and runs the script again.
-    fn edit<T>(&mut self, context: &mut Context, change: impl FnOnce(&mut Editor) -> T) -> T {
+    fn edit<T>(&mut self, context: &mut Context, change: impl FnOnce(&mut Editor, &mut Context) -> T) -> T {
         let before = self.editor.listing.source.clone();
-        let outcome = change(&mut self.editor);
+        let outcome = change(&mut self.editor, context);
         if *before != *self.editor.text() {
             self.keep_draft(context);
             self.run(context);
@@ -146,8 +150,11 @@ impl Playground {
     }
 
     fn keep_draft(&self, context: &mut Context) {
-        context.draft =
-            self.is_unsaved().then(|| Draft::new(self.path.clone(), self.editor.listing.language, self.editor.text()));
+        context.draft = self.is_unsaved().then(|| Draft {
+            path: self.path.clone(),
+            language: self.editor.listing.language,
+            text: self.editor.text().to_owned(),
+        });
         context.effects.push(Effect::KeepDraft(context.draft.clone()));
     }
 
@@ -167,34 +174,9 @@ impl Playground {
         );
     }
 
-    fn in_editor(&mut self, action: Action, context: &mut Context) {
-        let outcome = match action {
-            Action::Edit(key) => self.edit(context, |editor| editor.press(key)),
-            Action::Up | Action::Down => {
-                self.editor.press(KeyEvent::from(if action == Action::Up { KeyCode::Up } else { KeyCode::Down }))
-            }
-            Action::Paste(text) => return self.edit(context, |editor| editor.paste(&text)),
-            Action::Click(Target::Line(line, first), column) => {
-                return self.editor.jump(line, first + usize::from(column));
-            }
-            Action::Close => return self.set_focus(Focus::Lanes),
-            _ => return,
-        };
-        match outcome {
-            Outcome::Copied(text) => context.effects.push(Effect::Copy(text)),
-            Outcome::Interrupt => context.effects.push(Effect::Quit),
-            Outcome::Handled => {}
-        }
-    }
-
     fn in_settings(&mut self, action: &Action, context: &mut Context) {
         let knobs = self.knobs();
-        self.knob = if let Action::Click(Target::Entry(entry), _) = action {
-            *entry
-        } else {
-            moved(self.knob, action, knobs.len())
-        }
-        .min(knobs.len() - 1);
+        self.knob = picked(self.knob, action, knobs.len());
         match action {
             Action::Next | Action::Back | Action::Choose | Action::Click(Target::Entry(_), _) => {
                 match knobs[self.knob].turn(&self.environment.settings, &self.base, *action != Action::Back) {
@@ -209,11 +191,7 @@ impl Playground {
     }
 
     fn in_examples(&mut self, action: &Action, selected: usize, context: &mut Context) {
-        let selected = if let Action::Click(Target::Entry(entry), _) = action {
-            *entry
-        } else {
-            moved(selected, action, course::examples().len())
-        };
+        let selected = picked(selected, action, assets::examples().len());
         self.focus = Focus::Examples(selected);
         if let Action::Choose | Action::Click(Target::Entry(_), _) = action {
             let (text, language) = example(selected);
@@ -222,7 +200,7 @@ impl Playground {
             if !self.is_unsaved() {
                 text.clone_into(&mut self.saved);
             }
-            self.edit(context, |editor| editor.replace(text, language));
+            self.edit(context, |editor, _| editor.replace(text, language));
         }
         if let Action::Choose | Action::Click(Target::Entry(_), _) | Action::Close = action {
             self.set_focus(Focus::Editor);
@@ -334,7 +312,8 @@ impl Screen for Playground {
                     is_new: self.path.is_none(),
                 });
             }
-            (_, Focus::Editor) => self.in_editor(action, context),
+            (Action::Close, Focus::Editor) => self.set_focus(Focus::Lanes),
+            (_, Focus::Editor) => return self.edit(context, |editor, context| editor.update(&action, context)),
             (_, Focus::Settings) => self.in_settings(&action, context),
             (_, Focus::Examples(selected)) => self.in_examples(&action, selected, context),
             (_, Focus::Lanes) => return self.in_lanes(&action, context),
@@ -360,14 +339,17 @@ impl Screen for Playground {
                 (self.path, self.saved) = (Some(path), text);
                 self.keep_draft(context);
             }
-            Message::Changed(path, text) if self.path.as_ref() == Some(&path) && text != self.saved => {
-                let note = if self.is_unsaved() { " Ctrl-Z in the editor brings your own changes back." } else { "" };
-                context.notice = Some(format!("{} changed, and has been reloaded.{note}", path.display()));
-                let language = self.editor.listing.language;
-                self.saved.clone_from(&text);
-                self.edit(context, |editor| editor.replace(&text, language));
-            }
             _ => {}
+        }
+    }
+
+    fn file_changed(&mut self, path: &std::path::Path, text: &str, context: &mut Context) {
+        if self.path.as_deref() == Some(path) && text != self.saved {
+            let note = if self.is_unsaved() { " Ctrl-Z in the editor brings your own changes back." } else { "" };
+            context.notice = Some(format!("{} changed, and has been reloaded.{note}", path.display()));
+            let language = self.editor.listing.language;
+            text.clone_into(&mut self.saved);
+            self.edit(context, |editor, _| editor.replace(text, language));
         }
     }
 
@@ -376,7 +358,7 @@ impl Screen for Playground {
             && self.watched.as_ref().is_some_and(|watched| self.viewer.is_moving(&watched.timeline))
     }
 
-    fn tick(&mut self, seconds: f32) {
+    fn tick(&mut self, seconds: f32, _: &mut Context) {
         self.viewer.tick(seconds);
     }
 

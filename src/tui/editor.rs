@@ -7,7 +7,10 @@ use ratatui_textarea::{CursorMove, TextArea};
 
 use crate::error::Span;
 use crate::script::Language;
+use crate::tui::app::{Context, Route};
 use crate::tui::canvas::{Canvas, Target, row, split_left, width};
+use crate::tui::jobs::Effect;
+use crate::tui::keys::Action;
 use crate::tui::panes::code::Listing;
 
 pub struct Editor {
@@ -16,7 +19,7 @@ pub struct Editor {
 }
 
 /// What a key did, other than move or edit.
-pub enum Outcome {
+enum Outcome {
     Handled,
     Copied(String),
     /// Ctrl-C with nothing selected keeps its usual meaning.
@@ -28,12 +31,32 @@ fn cleaned(text: &str) -> String {
 }
 
 impl Editor {
-    pub fn new(text: &str, language: Language) -> Self {
+    /// The cursor starts at the end, where a script has its query.
+    pub fn at_end(text: &str, language: Language) -> Self {
         let mut area = TextArea::from(cleaned(text).split('\n'));
         area.set_max_histories(5000);
         let mut editor = Self { area, listing: Listing::default() };
         editor.recolour(language);
+        editor.jump(usize::MAX, usize::MAX);
         editor
+    }
+
+    pub fn update(&mut self, action: &Action, context: &mut Context) -> Route {
+        let mut outcome = Outcome::Handled;
+        match action {
+            Action::Edit(key) => outcome = self.press(*key),
+            Action::Up => outcome = self.press(KeyCode::Up.into()),
+            Action::Down => outcome = self.press(KeyCode::Down.into()),
+            Action::Paste(text) => self.paste(text),
+            Action::Click(Target::Line(line, first), column) => self.jump(*line, first + usize::from(*column)),
+            _ => {}
+        }
+        match outcome {
+            Outcome::Copied(text) => context.effects.push(Effect::Copy(text)),
+            Outcome::Interrupt => return Route::Quit,
+            Outcome::Handled => {}
+        }
+        Route::Stay
     }
 
     pub fn text(&self) -> &str {
@@ -56,7 +79,7 @@ impl Editor {
         self.recolour(language);
     }
 
-    pub fn paste(&mut self, text: &str) {
+    fn paste(&mut self, text: &str) {
         self.area.insert_str(cleaned(text));
         self.recolour(self.listing.language);
     }
@@ -66,12 +89,12 @@ impl Editor {
         (cursor.0, cursor.1)
     }
 
-    pub fn jump(&mut self, line: usize, column: usize) {
+    fn jump(&mut self, line: usize, column: usize) {
         self.area.cancel_selection();
         self.area.move_cursor(CursorMove::Jump(line.min(u16::MAX.into()) as u16, column.min(u16::MAX.into()) as u16));
     }
 
-    pub fn press(&mut self, key: KeyEvent) -> Outcome {
+    fn press(&mut self, key: KeyEvent) -> Outcome {
         let (control, mut outcome) = (
             key.modifiers.contains(KeyModifiers::CONTROL) && !key.modifiers.contains(KeyModifiers::ALT),
             Outcome::Handled,
@@ -137,7 +160,7 @@ impl Editor {
     }
 
     /// `fault` is underlined.
-    pub fn draw(&self, canvas: &mut Canvas, inside: Rect, fault: Option<Span>) {
+    pub fn draw(&self, canvas: &mut Canvas, inside: Rect, fault: Option<Span>, has_focus: bool) {
         let (theme, (cursor_line, column)) = (canvas.theme, self.cursor());
         let cursor = self.offset((cursor_line, column));
         let selection = self
@@ -149,7 +172,7 @@ impl Editor {
         let marks: Vec<_> = underline
             .into_iter()
             .chain(selection)
-            .chain([(Span::new(cursor, cursor + 1), Style::new().reversed())])
+            .chain(has_focus.then(|| (Span::new(cursor, cursor + 1), Style::new().reversed())))
             .collect();
         let count = self.area.lines().len();
         let (gutter, height) = (count.to_string().len().max(2) as u16 + 1, usize::from(inside.height));

@@ -1,0 +1,63 @@
+//! Standard output, standard error, and the files that commands write.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+
+use crate::data::text;
+use crate::error::{Error, ErrorKind, Result};
+
+/// Text with the characters that a terminal would obey made visible instead.
+pub(super) fn harmless(text: &str) -> String {
+    text.replace(|letter: char| letter.is_control() && !matches!(letter, '\n' | '\t'), "�")
+}
+
+/// A user's text as one cell of a table.
+pub(super) fn one_line(text: &str) -> String {
+    text.replace(char::is_control, "�")
+}
+
+/// Fails as cancelled if the reader has gone.
+pub(super) fn print(text: &str) -> Result<()> {
+    print_data(&harmless(text))
+}
+
+/// Data, which a pipe gets exactly as it is.
+pub(super) fn print_data(text: &str) -> Result<()> {
+    let mut output = io::stdout().lock();
+    let written = if output.is_terminal() {
+        output.write_all(harmless(text).as_bytes())
+    } else {
+        output.write_all(text.as_bytes())
+    };
+    written.and_then(|()| output.flush()).map_err(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Error::new(ErrorKind::Cancelled, ""),
+        _ => Error::file(format!("cannot write the output: {error}")),
+    })
+}
+
+pub(super) fn warn(text: &str) {
+    writeln!(io::stderr(), "{}", harmless(text)).ok();
+}
+
+/// One line of standard input, or `None` at its end.
+pub(super) fn read_line() -> Result<Option<String>> {
+    let mut line = Vec::new();
+    let limited = &mut io::Read::take(io::stdin().lock(), crate::limits::SCRIPT_BYTES as u64);
+    let count = io::BufRead::read_until(limited, b'\n', &mut line)
+        .map_err(|error| Error::file(format!("cannot read your answer: {error}")))?;
+    Ok((count > 0).then(|| text::decode(&line).trim_end().to_owned()))
+}
+
+/// `inputs` are the files that the command read, which it must not write over.
+pub(super) fn write_file<'a>(path: &Path, contents: &str, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    if inputs.into_iter().any(|input| is_same_file(input, path)) {
+        return Err(
+            Error::file(format!("{} is one of this command's inputs", path.display())).help("give --out another name")
+        );
+    }
+    text::write(path, contents).map_err(|error| Error::file(format!("cannot write {}: {error}", path.display())))
+}
+
+pub(super) fn is_same_file(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}

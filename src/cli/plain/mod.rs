@@ -1,0 +1,188 @@
+//! `--plain`: lessons and exercises line by line, for screen readers and pipes.
+
+mod pictures;
+
+use std::io::{self, IsTerminal};
+
+use super::output::{self, read_line};
+use crate::course::progress::Change;
+use crate::course::store::Store;
+use crate::course::tasks::{Given, Posed, Task};
+use crate::course::{self, Course, Homework, Place, StepScene, Variant, View};
+use crate::error::Result;
+use crate::limits::Budget;
+use crate::script::Language;
+use crate::tui::Context;
+
+struct Reader<'a> {
+    course: &'a Course,
+    homework: Option<&'a Homework>,
+    store: Store,
+    /// The last problem with saving, which needs saying only once.
+    complaint: Option<String>,
+}
+
+fn say(text: impl ToString) -> Result<()> {
+    let text = text.to_string();
+    if text.is_empty() { Ok(()) } else { output::print(&(text + "\n")) }
+}
+
+/// Tells a lesson from one step to its end.
+pub(super) fn tell(first: &Place, context: &Context) -> Result<()> {
+    let variant = Variant { language: context.language, seed: 0 };
+    let (steps, mut reader) =
+        (course::prepare(&Place::all(&first.lesson), variant, &Budget::default())?, Reader::new(context));
+    for step in &steps[first.index..] {
+        let (number, is_last) = (step.place.index + 1, step.place.index + 1 == steps.len());
+        reader.record(Change::reached(&step.place));
+        say(format!("\n{}, step {number} of {}: {}", first.lesson.title, steps.len(), step.title()))?;
+        reader.step(step, step.place.index == first.index)?;
+        if io::stdin().is_terminal() && !is_last {
+            say("Press Enter to go on.")?;
+            read_line()?;
+        }
+    }
+    if let Some(next) = context.course.after(&first.lesson) {
+        reader.record(Change::reached(&context.progress.place_to_resume(next)));
+        say(format!("\nNext: {}. Run the same command without a lesson to go on.", context.course.heading(next)))?;
+    }
+    Ok(())
+}
+
+/// Asks those that are not done, or all of them if none is left.
+pub(super) fn ask_all(places: &[Place], context: &Context) -> Result<()> {
+    let (mut reader, budget) = (Reader::new(context), Budget::default());
+    let are_all_done = places.iter().all(|place| context.is_done(place));
+    for (number, place) in (1..).zip(places).filter(|(_, place)| are_all_done || !context.is_done(place)) {
+        let seed = context.progress.answers.get(place.question_id()).map_or(0, |answer| answer.seed.wrapping_add(1));
+        let step = match reader.homework {
+            Some(homework) => homework.prepare(place, context.language, &budget),
+            None => place.prepare(Variant { language: context.language, seed }, &budget),
+        }?;
+        say(format!(
+            "\nExercise {number} of {} ({}): {}",
+            places.len(),
+            place.question_id(),
+            place.step().short_title()
+        ))?;
+        reader.step(&step, true)?;
+    }
+    Ok(())
+}
+
+/// Code takes several lines. A first line that names a language switches to it.
+fn read_code(first: String, language: Language) -> Result<Given> {
+    let named = Language::named(first.trim());
+    let mut lines = Vec::from_iter(named.is_none().then_some(first));
+    while let Some(line) = read_line()?.filter(|line| line.trim() != ".") {
+        lines.push(line);
+    }
+    Ok(Given { typed: lines.join("\n"), language: named.unwrap_or(language) })
+}
+
+impl<'a> Reader<'a> {
+    fn new(context: &'a Context) -> Self {
+        context.notice.iter().for_each(|notice| output::warn(&format!("warning: {notice}")));
+        Self {
+            course: &context.course,
+            homework: context.homework.as_deref(),
+            store: Store::locate(),
+            complaint: context.notice.clone(),
+        }
+    }
+
+    fn record(&mut self, change: Change) {
+        let problem = self.store.save(&[change]).err().map(|error| error.to_string());
+        if std::mem::replace(&mut self.complaint, problem.clone()) != problem {
+            problem.iter().for_each(|problem| output::warn(&format!("warning: {problem}")));
+        }
+    }
+
+    fn step(&mut self, step: &StepScene, is_first: bool) -> Result<()> {
+        if is_first || step.is_code_exercise() {
+            step.scene.tables_read().into_iter().try_for_each(|(name, rows)| say(pictures::table(name, rows)))?;
+        }
+        if (is_first || step.has_new_code()) && !step.is_code_exercise() {
+            say(step.scene.code())?;
+        }
+        say(&step.prose)?;
+        if step.view == View::Lanes && !step.is_run_by_student() && (step.question.is_some() || step.beats.is_empty()) {
+            say(pictures::lanes(step.scene.timeline(), step.beats.start - 1))?;
+        }
+        if let Some(question) = &step.question {
+            say(&question.ask)?;
+            say(pictures::choices(question, step.variant.language))?;
+            self.listen(step, question)?;
+            if self.homework.is_some() {
+                return Ok(());
+            }
+            let answer = if step.is_code_exercise() {
+                format!("\n{}\n", question.answer())
+            } else {
+                format!(" {}. ", question.answer().trim_end_matches('.'))
+            };
+            say(format!("Answer:{answer}{}", question.because))?;
+        }
+        say(pictures::run(step).join("\n"))
+    }
+
+    /// Once the input has ended, every line is empty, so the rest of the lesson is told with its answers.
+    fn listen(&mut self, step: &StepScene, question: &Posed) -> Result<()> {
+        let (mut hints, language) = (
+            question.hints.iter().filter(|_| self.homework.is_none()).collect::<Vec<_>>().into_iter(),
+            step.variant.language,
+        );
+        let how = match question.task {
+            Task::Code(_) => {
+                "your code and then a line with only a full stop (a first line of pyspark, scala or sql picks the language)"
+            }
+            Task::Tune(_) => "settings as name=value",
+            _ => "your answer",
+        };
+        loop {
+            say(format!("Type {how}, h for a hint, g and a term for its meaning, or nothing to skip."))?;
+            let line = read_line()?.unwrap_or_default();
+            let given = match line.trim().to_lowercase().as_str() {
+                "" => return Ok(()),
+                "h" => {
+                    say(hints.next().map_or("There are no more hints.".to_owned(), ToString::to_string))?;
+                    continue;
+                }
+                asked if asked == "g" || asked.starts_with("g ") && !asked.contains('=') => {
+                    let terms = self
+                        .course
+                        .glossary()
+                        .into_iter()
+                        .filter(|term| term.name.to_lowercase().contains(asked[1..].trim()));
+                    terms.map(|term| format!("{}: {}", term.name, term.meaning)).try_for_each(say)?;
+                    continue;
+                }
+                _ if step.is_code_exercise() => read_code(line, language)?,
+                _ => Given { typed: line.trim().to_owned(), language },
+            };
+            if self.mark(step, question, given)? {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Gives whether the question is settled.
+    fn mark(&mut self, step: &StepScene, question: &Posed, given: Given) -> Result<bool> {
+        let verdict = match question.task.mark(&given, &Budget::default()) {
+            Ok(verdict) => verdict,
+            Err(problem) => return say(problem).map(|()| false),
+        };
+        if let Some(homework) = self.homework {
+            self.record(Change::Homework { key: homework.key(&step.place), given });
+            return say(format!("Kept for your hand-in: {}", verdict.given)).map(|()| true);
+        }
+        self.record(Change::Answered {
+            question: question.id.clone(),
+            given,
+            seed: step.variant.seed,
+            right: verdict.right,
+        });
+        say(verdict.describe(!step.is_run_by_student()))?;
+        Ok(verdict.right || !question.is_exercise)
+    }
+}

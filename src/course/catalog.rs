@@ -1,0 +1,223 @@
+//! A course: the built-in one, or an instructor's folder of lessons and talks.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::lesson::Source;
+use super::markdown::from_toml;
+use super::{Lesson, Place, assets};
+use crate::data::text;
+use crate::error::{Error, Result, Span, closest};
+use crate::limits;
+
+#[derive(Clone, Debug, Default)]
+pub struct Course {
+    /// Review sets come last.
+    pub lessons: Vec<Arc<Lesson>>,
+    pub(super) talks: Vec<Arc<Source>>,
+    pub(super) glossary: Option<Arc<Source>>,
+}
+
+/// Steps from several lessons, strung together for `present`.
+#[derive(Clone)]
+pub struct Talk {
+    pub title: String,
+    pub steps: Vec<Place>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenTalk {
+    title: String,
+    /// Each is `lesson/step`, by their ids.
+    steps: Vec<String>,
+}
+
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+fn talk_id(source: &Source) -> Option<String> {
+    name_of(&source.path).strip_suffix(".toml").filter(|name| name.starts_with("talk")).map(str::to_owned)
+}
+
+impl Course {
+    pub fn built_in() -> Result<Self> {
+        let source = |file: &include_dir::File| {
+            let (path, text) = (Path::new("lessons").join(file.path()), file.contents_utf8()?.replace("\r\n", "\n"));
+            Some(Source { path, is_built_in: true, text })
+        };
+        Self::whole(Self::gather(assets::LESSONS.files().filter_map(source).map(Ok)))
+    }
+
+    pub fn open(folder: &Path) -> Result<Self> {
+        Self::whole(Self::survey(folder)?)
+    }
+
+    /// The lessons of a folder that can be read, and a fault for each that cannot.
+    pub fn survey(folder: &Path) -> Result<(Self, Vec<Error>)> {
+        let entries = folder.read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+        let entries = entries.map_err(|error| Error::file(format!("cannot read {}: {error}", folder.display())))?;
+        let is_wanted = |path: &PathBuf| {
+            let name = name_of(path);
+            !name.starts_with(['.', '~'])
+                && (name.ends_with(".md") || name.starts_with("talk") && name.ends_with(".toml"))
+        };
+        let (course, faults) = Self::gather(entries.iter().map(|own| own.path()).filter(is_wanted).map(Source::open));
+        if course.lessons.is_empty() && faults.is_empty() {
+            return Err(Error::file(format!("{} holds no lessons", folder.display()))
+                .help("a lesson is a .md file that starts with +++, and `joinlab new` makes one"));
+        }
+        Ok((course, faults))
+    }
+
+    fn whole((course, faults): (Self, Vec<Error>)) -> Result<Self> {
+        faults.into_iter().next().map_or(Ok(course), Err)
+    }
+
+    fn gather(sources: impl Iterator<Item = Result<Source>>) -> (Self, Vec<Error>) {
+        let (mut course, mut faults) = (Self::default(), Vec::new());
+        for source in sources {
+            let added = source.and_then(|source| {
+                match name_of(&source.path).as_str() {
+                    "glossary.md" => course.glossary = Some(Arc::new(source)),
+                    _ if talk_id(&source).is_some() => course.talks.push(Arc::new(source)),
+                    // A README or a handout may sit beside the lessons.
+                    _ if !source.text.lines().any(|line| line.trim() == "+++" || line.starts_with("```stage")) => {}
+                    _ => course.lessons.push(Arc::new(Lesson::parse(source)?)),
+                }
+                Ok(())
+            });
+            faults.extend(added.err());
+        }
+        // 2 comes before 10, with or without a leading zero.
+        course.lessons.sort_by_cached_key(|lesson| {
+            let name = name_of(&lesson.source.path);
+            let number = name.split(|letter: char| !letter.is_ascii_digit()).find(|digits| !digits.is_empty());
+            (lesson.is_review, number.and_then(|digits| digits.parse().ok()).unwrap_or(u64::MAX), name)
+        });
+        faults.extend(course.repeated_ids());
+        (course, faults)
+    }
+
+    /// Progress and marks are kept by id, so two things with one id would be taken for each other.
+    pub(super) fn repeated_ids(&self) -> Vec<Error> {
+        let (mut seen, mut faults) = (std::collections::HashSet::new(), Vec::new());
+        for lesson in &self.lessons {
+            let mut check = |what: String, span: Option<Span>| {
+                let fault =
+                    lesson.source.fault(span.unwrap_or_default(), &Error::file(format!("{what} is used twice")));
+                faults.extend((!seen.insert(what)).then_some(fault));
+            };
+            let quoted = |span, id: &str| lesson.source.find(span, &format!("\"{id}\""));
+            check(
+                format!("the lesson id `{}`", lesson.id),
+                quoted(Span::new(0, lesson.steps[0].span.start), &lesson.id),
+            );
+            for step in &lesson.steps {
+                check(format!("in `{}`, the step title `{}`", lesson.id, step.id), Some(step.span));
+                step.question.iter().for_each(|own| check(format!("the id `{}`", own.id), quoted(step.span, &own.id)));
+            }
+        }
+        faults
+    }
+
+    /// A lesson by its number, its id or its file. A file's lesson joins the course.
+    pub fn find(&mut self, wanted: &str) -> Result<Arc<Lesson>> {
+        let by_number = wanted.parse::<usize>().ok().and_then(|number| self.lessons.get(number.checked_sub(1)?));
+        if let Some(lesson) = by_number.or_else(|| self.lesson(wanted)) {
+            return Ok(lesson.clone());
+        }
+        if !Path::new(wanted).is_file() {
+            let near = closest(wanted, self.lessons.iter().map(|lesson| lesson.id.as_str()));
+            let help = near.map_or("give a number or an id from `joinlab list`, or a file".to_owned(), |near| {
+                format!("did you mean `{near}`?")
+            });
+            return Err(Error::file(format!("there is no lesson `{wanted}`")).help(help));
+        }
+        let lesson = Arc::new(Lesson::open(Path::new(wanted))?);
+        self.put(&lesson);
+        Ok(lesson)
+    }
+
+    /// Adds a lesson, in the place of its earlier version if it has one.
+    pub fn put(&mut self, lesson: &Arc<Lesson>) {
+        match self.lessons.iter_mut().find(|own| own.id == lesson.id || own.source.path == lesson.source.path) {
+            Some(earlier) => *earlier = lesson.clone(),
+            None => self.lessons.insert(self.lessons.partition_point(|own| !own.is_review), lesson.clone()),
+        }
+    }
+
+    pub fn lesson(&self, id: &str) -> Option<&Arc<Lesson>> {
+        self.lessons.iter().find(|lesson| lesson.id == id)
+    }
+
+    pub fn after(&self, lesson: &Lesson) -> Option<&Arc<Lesson>> {
+        let next = self.lessons.iter().skip_while(|own| own.id != lesson.id).nth(1);
+        next.filter(|next| next.source.is_built_in == lesson.source.is_built_in)
+    }
+
+    pub fn number(&self, lesson: &Lesson) -> Option<usize> {
+        self.lessons.iter().position(|own| own.id == lesson.id && !own.is_review).map(|index| index + 1)
+    }
+
+    /// Such as `2 · The shuffle`.
+    pub fn heading(&self, lesson: &Lesson) -> String {
+        self.number(lesson).map_or(lesson.title.clone(), |number| format!("{number} · {}", lesson.title))
+    }
+
+    pub fn exercises(&self) -> Vec<Place> {
+        let of_lesson = |lesson: &Arc<Lesson>| {
+            lesson.exercises().map(|(index, _)| Place { lesson: lesson.clone(), index }).collect::<Vec<_>>()
+        };
+        self.lessons.iter().flat_map(of_lesson).collect()
+    }
+
+    pub fn exercise(&self, id: &str) -> Result<Place> {
+        let all = self.exercises();
+        all.iter().find(|place| place.question_id() == id).cloned().ok_or_else(|| {
+            let near = closest(id, all.iter().map(Place::question_id));
+            let help =
+                near.map_or("`joinlab list` shows them all".to_owned(), |near| format!("did you mean `{near}`?"));
+            Error::file(format!("there is no exercise `{id}`")).help(help)
+        })
+    }
+
+    pub fn talk_ids(&self) -> Vec<String> {
+        self.talks.iter().filter_map(|source| talk_id(source)).collect()
+    }
+
+    /// A talk by its id or its file, or else a whole lesson as one.
+    pub fn find_talk(&mut self, wanted: &str) -> Result<Talk> {
+        match self.talks.iter().find(|source| talk_id(source).as_deref() == Some(wanted)) {
+            Some(source) => self.read_talk(source),
+            None if wanted.ends_with(".toml") => self.read_talk(&Source::open(wanted.into())?),
+            None => self.find(wanted).map(|lesson| Talk { title: lesson.title.clone(), steps: Place::all(&lesson) }),
+        }
+    }
+
+    pub(super) fn read_talk(&self, source: &Source) -> Result<Talk> {
+        let whole = Span::new(0, source.text.len());
+        let WrittenTalk { title, steps } = from_toml(&source.text, 0).map_err(|error| source.fault(whole, &error))?;
+        let place = |name: &String| {
+            let found = name.split_once('/').and_then(|(lesson, step)| {
+                Place::all(self.lesson(lesson)?).into_iter().find(|place| place.step().id == step)
+            });
+            let error = Error::file(format!("there is no step `{name}`"))
+                .help("write the lesson's id, a slash, and the step's title in lower case with hyphens");
+            found.ok_or_else(|| source.fault(source.find(whole, name).unwrap_or(whole), &error))
+        };
+        if steps.is_empty() {
+            return Err(source.fault(whole, &Error::file("a talk needs a step")));
+        }
+        Ok(Talk { title, steps: steps.iter().map(place).collect::<Result<_>>()? })
+    }
+}
+
+impl Source {
+    pub(super) fn open(path: PathBuf) -> Result<Self> {
+        Ok(Self { text: text::read(&path, limits::DOCUMENT_BYTES)?, is_built_in: false, path })
+    }
+}

@@ -1,0 +1,26 @@
+//! The terms of a course, from its `glossary.md`: a list in which each item starts with its term in bold.
+
+use super::{Course, Emphasis, Prose, assets};
+
+pub struct Term {
+    pub name: String,
+    pub meaning: Prose,
+}
+
+impl Course {
+    /// Its own terms, or else the built-in ones.
+    pub fn glossary(&self) -> Vec<Term> {
+        let built_in = || assets::LESSONS.get_file("glossary.md")?.contents_utf8();
+        let text = self.glossary.as_ref().map(|source| source.text.as_str()).or_else(built_in).unwrap_or_default();
+        let term = |mut pieces: Vec<(String, Emphasis)>| {
+            let bold = pieces.iter().take(2).position(|(_, emphasis)| *emphasis == Emphasis::Strong)?;
+            let (name, _) = pieces.drain(..=bold).next_back()?;
+            let first = &mut pieces.first_mut()?.0;
+            *first = first.trim_start_matches([':', ' ']).to_owned();
+            Some(Term { name, meaning: Prose(vec![pieces]) })
+        };
+        let mut terms: Vec<_> = Prose::from_markdown(text).0.into_iter().filter_map(term).collect();
+        terms.sort_by_cached_key(|term| term.name.to_lowercase());
+        terms
+    }
+}

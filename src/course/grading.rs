@@ -1,0 +1,102 @@
+//! Marks hand-ins afresh.
+
+use std::path::PathBuf;
+
+use super::hand_in::Entry;
+use super::tasks::Given;
+use super::{Assignment, HandIn, Homework, Place, StepScene, Variant};
+use crate::error::{Error, Result};
+use crate::limits::Budget;
+
+pub struct Graded {
+    pub path: PathBuf,
+    /// Why the file could not be marked, if it could not.
+    pub script: Result<Script>,
+}
+
+pub struct Script {
+    pub student: String,
+    /// One for each exercise of the assignment.
+    pub marks: Vec<Mark>,
+}
+
+pub struct Mark {
+    pub outcome: Outcome,
+    pub score: f64,
+    /// What was understood, and what is wrong with it.
+    pub comment: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Right,
+    Wrong,
+    Unanswered,
+}
+
+impl Script {
+    pub fn score(&self) -> f64 {
+        self.marks.iter().map(|mark| mark.score).sum::<f64>() + 0.0
+    }
+}
+
+/// Whether an answer is right, and what to tell its author.
+pub fn mark(step: &StepScene, given: &Given) -> (bool, String) {
+    let Some(question) = &step.question else { return (false, "This step asks nothing.".to_owned()) };
+    match question.task.mark(given, &Budget::default()) {
+        Ok(verdict) => (verdict.right, verdict.describe(!step.is_run_by_student())),
+        Err(wanted) => (false, format!("The answer could not be read. {wanted}")),
+    }
+}
+
+fn mark_entry(homework: &Homework, place: &Place, points: f64, entry: Option<&Entry>) -> Result<Mark> {
+    let Some(Entry { typed, language, seed }) = entry.filter(|entry| !entry.typed.trim().is_empty()) else {
+        return Ok(Mark { outcome: Outcome::Unanswered, score: 0.0, comment: "Not answered.".to_owned() });
+    };
+    let step = match homework.assignment.id {
+        Some(_) => homework.prepare(place, *language, &Budget::default()),
+        None => place.prepare(Variant { language: *language, seed: seed.unwrap_or(0) }, &Budget::default()),
+    };
+    let (right, comment) = mark(&step?, &Given { typed: typed.clone(), language: *language });
+    let (outcome, score) = if right { (Outcome::Right, points) } else { (Outcome::Wrong, 0.0) };
+    Ok(Mark { outcome, score, comment })
+}
+
+pub fn grade_one(hand_in: &HandIn, assignment: &Assignment) -> Result<Script> {
+    if hand_in.assignment != assignment.id {
+        let name = |id: &Option<String>| id.as_ref().map_or("the whole course".to_owned(), |id| format!("`{id}`"));
+        let message = format!("it answers {}, and not {}", name(&hand_in.assignment), name(&assignment.id));
+        return Err(Error::file(message).help("give the same --assignment to hand-in and to grade"));
+    }
+    let homework = Homework { assignment: assignment.clone(), student: hand_in.student.clone() };
+    let mark = |(place, points): &(Place, f64)| {
+        mark_entry(&homework, place, *points, hand_in.answers.get(place.question_id()))
+    };
+    Ok(Script {
+        student: hand_in.student.clone(),
+        marks: assignment.exercises.iter().map(mark).collect::<Result<_>>()?,
+    })
+}
+
+/// In the order of the students' ids, after the files that could not be marked.
+pub fn grade(paths: &[PathBuf], assignment: &Assignment) -> Vec<Graded> {
+    let mut class = super::in_parallel(paths, |path| Graded {
+        path: path.clone(),
+        script: HandIn::open(path).and_then(|hand_in| grade_one(&hand_in, assignment)),
+    });
+    class.sort_by_cached_key(|graded| graded.script.as_ref().ok().map(|script| script.student.trim().to_lowercase()));
+    class
+}
+
+/// The exercises that anyone missed, the most missed first, each with how many got it wrong and how many left it.
+pub fn most_missed<'a>(class: &[Graded], assignment: &'a Assignment) -> Vec<(&'a Place, usize, usize)> {
+    let count = |index: usize, outcome| {
+        class.iter().flat_map(|graded| &graded.script).filter(|script| script.marks[index].outcome == outcome).count()
+    };
+    let counts = assignment.exercises.iter().enumerate();
+    let mut missed: Vec<_> =
+        counts.map(|(at, (place, _))| (place, count(at, Outcome::Wrong), count(at, Outcome::Unanswered))).collect();
+    missed.retain(|(_, wrong, left)| wrong + left > 0);
+    missed.sort_by_key(|(_, wrong, left)| std::cmp::Reverse((wrong + left, *wrong)));
+    missed
+}

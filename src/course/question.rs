@@ -1,0 +1,110 @@
+//! A question as it is written. `tasks` works out its answer.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum QuestionKind {
+    Predict,
+    Count,
+    Route,
+    Tune,
+    Code,
+    Concept,
+}
+
+impl QuestionKind {
+    pub fn name(self) -> &'static str {
+        ["predict", "count", "route", "tune", "code", "concept"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Question {
+    pub id: String,
+    pub kind: QuestionKind,
+    pub(super) ask: String,
+    /// The figure that is the answer. A concept question has none: one of its options is marked right.
+    pub(super) answer: Option<String>,
+    #[serde(default)]
+    pub(super) options: Vec<Choice>,
+    /// Replies to typed answers that show a known misconception.
+    #[serde(default)]
+    pub(super) wrong: Vec<Misconception>,
+    /// For a route question, the keys to route.
+    #[serde(default)]
+    pub(super) keys: Vec<String>,
+    /// For a tune question, the settings that may be changed.
+    #[serde(default)]
+    pub(super) dials: Vec<Dial>,
+    /// What the run of a tune or a code question must achieve.
+    #[serde(default)]
+    pub(super) needs: Vec<Need>,
+    /// For a code question, the settings that an answer starts with.
+    #[serde(default)]
+    pub(super) settings: BTreeMap<String, Scalar>,
+    /// For a code question, whether the order of the rows counts.
+    #[serde(default)]
+    pub(super) ordered: bool,
+    #[serde(default)]
+    pub(super) hints: Vec<String>,
+    /// The reasoning, shown once the question is answered.
+    pub(super) because: String,
+    /// Whether it was written as an `exercise`, rather than as a `prediction` within the story.
+    #[serde(skip)]
+    pub is_exercise: bool,
+}
+
+/// A value that may be written with or without quotes.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "toml::Value")]
+pub struct Scalar(pub String);
+
+impl From<toml::Value> for Scalar {
+    fn from(value: toml::Value) -> Self {
+        Self(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Choice {
+    pub text: String,
+    /// The value of the answer's figure for which this option is the right one.
+    pub value: Option<Scalar>,
+    #[serde(default)]
+    pub right: bool,
+    #[serde(default)]
+    pub reply: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Misconception {
+    /// The figure that someone with this idea would give.
+    pub gives: Scalar,
+    pub reply: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Dial {
+    pub setting: String,
+    /// It starts on the first.
+    pub values: Vec<Scalar>,
+    pub(super) solution: Option<Scalar>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Need {
+    pub figure: String,
+    pub at_most: Option<Scalar>,
+    pub is: Option<Scalar>,
+    /// What to say to a run that misses it.
+    #[serde(default)]
+    pub reply: String,
+}

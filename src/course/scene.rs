@@ -1,0 +1,167 @@
+//! One run of a lesson's code, which neighbouring steps share.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use super::lesson::Block;
+use super::{Comparison, Experiment, Lesson, Variant, figures};
+use crate::cluster::Trace;
+use crate::data::files::NoFiles;
+use crate::error::{Error, Result, Span};
+use crate::limits::Budget;
+use crate::plan::parse_bytes;
+use crate::script::{Collected, Environment, Language, literal};
+use crate::timeline::{Timeline, journey};
+
+pub struct Scene {
+    pub experiment: Experiment,
+    /// The part of the script that the code pane shows.
+    pub shown: Range<usize>,
+    pub trace: Arc<Trace>,
+    /// The lesson's tables.
+    pub tables: Vec<(String, Collected)>,
+    /// Missing if the job failed.
+    pub result: Option<Collected>,
+    followed: Option<crate::cluster::trace::RowId>,
+    // Marking needs neither of these.
+    timeline: OnceLock<Timeline>,
+    comparison: OnceLock<Option<Arc<Comparison>>>,
+}
+
+/// A script that is being put together from a lesson's tables and blocks.
+#[derive(Clone)]
+pub(super) struct Script {
+    language: Language,
+    tables: Vec<(String, Collected)>,
+    pub text: String,
+    /// For each block, where it is in the script and where it starts in the text that it came from.
+    blocks: Vec<(Range<usize>, usize)>,
+    pub environment: Environment,
+}
+
+impl Script {
+    pub fn new(tables: Vec<(String, Collected)>, language: Language, budget: &Budget) -> Self {
+        let text = tables.iter().map(|(name, rows)| literal::table(name, rows, language) + "\n").collect();
+        let environment = Environment {
+            budget: budget.clone(),
+            files: Arc::new(NoFiles),
+            collect: vec!["result".to_owned()],
+            ..Environment::default()
+        };
+        Self { language, tables, text, blocks: Vec::new(), environment }
+    }
+
+    pub fn add(&mut self, code: &str, offset: usize) {
+        // A block of SQL may leave out its last semicolon.
+        let is_open = self.language == Language::Sql && !self.blocks.is_empty() && !self.text.trim_end().ends_with(';');
+        self.text += if is_open { ";\n" } else { "" };
+        self.blocks.push((self.text.len()..self.text.len() + code.len(), offset));
+        self.text += code;
+    }
+
+    pub fn declare(&mut self, sizes: &BTreeMap<String, String>) -> Result<()> {
+        for (table, size) in sizes {
+            let bytes = parse_bytes(&size.replace(' ', "")).and_then(|bytes| u64::try_from(bytes).ok());
+            let bytes = bytes.ok_or_else(|| Error::file(format!("`{size}` is not a size, such as 500g")))?;
+            self.environment.settings.what_if.sizes.insert(table.clone(), bytes);
+        }
+        Ok(())
+    }
+
+    /// An error is placed in the text that its block came from.
+    pub fn run(self) -> Result<Scene> {
+        let Self { language, tables, text, blocks, environment } = self;
+        let shown = blocks.last().map_or(text.len()..text.len(), |(last, _)| last.clone());
+        let experiment = Experiment { source: text.into(), language, environment, action: None };
+        Scene::of(experiment, shown, tables).map_err(|error| {
+            let moved = |span: Span| {
+                let (range, offset) = blocks.iter().rfind(|(range, _)| range.start <= span.start)?;
+                Some(Span::new(span.start - range.start + offset, span.end.max(span.start + 1) - range.start + offset))
+            };
+            let span = error.span.and_then(moved);
+            error.without_place().at(span)
+        })
+    }
+}
+
+impl Scene {
+    pub(super) fn of(experiment: Experiment, shown: Range<usize>, tables: Vec<(String, Collected)>) -> Result<Self> {
+        let mut observation = experiment.run();
+        let trace = observation.trace()?;
+        // A job that fails is something to watch, and one that joinlab cannot run is not.
+        if let Some(error) = trace.failure.as_ref().filter(|error| error.class().is_none()) {
+            return Err(error.clone());
+        }
+        let (result, (timeline, comparison)) = (observation.outcome.collected.pop(), Default::default());
+        Ok(Self { experiment, shown, trace, tables, result, followed: None, timeline, comparison })
+    }
+
+    /// The run of all a lesson's code as far as `steps`, which are the steps that show it.
+    pub(super) fn of_steps(lesson: &Lesson, steps: Range<usize>, variant: Variant, budget: &Budget) -> Result<Self> {
+        let (language, so_far) = (variant.language, &lesson.steps[..=steps.start]);
+        let mut script = Script::new(lesson.tables(variant)?, language, budget);
+        let blocks = so_far.iter().flat_map(|step| &step.code).filter(|block| block.language == language);
+        blocks.for_each(|Block { code, offset, .. }| script.add(code, *offset));
+        if script.blocks.is_empty() {
+            return Err(Error::file("this step has nothing to show").help("add a python, scala or sql block to it"));
+        }
+        let mut stages = so_far.iter().rev().filter(|step| step.solution.is_empty()).map(|step| step.stage(language));
+        script.declare(&stages.find_map(|stage| stage.sizes).unwrap_or_default())?;
+        let mut scene = script.run()?;
+        let follow = lesson.steps[steps].iter().find_map(|step| Some((step.span, step.stage(language).follow?)));
+        if let Some((span, row)) = follow {
+            scene.followed = row.split_once('.').and_then(|(table, test)| {
+                let found =
+                    test.split_once('=').and_then(|(column, value)| journey::find(&scene.trace, table, column, value));
+                // Fresh data need not hold the row, and then any will do.
+                found.or_else(|| {
+                    figures::scan(&scene.trace, table)?
+                        .seen()
+                        .last()
+                        .filter(|_| variant.seed != 0)
+                        .map(|(_, seen)| seen.id)
+                })
+            });
+            if scene.followed.is_none() {
+                let error = Error::file(format!("there is no row `{row}` to follow"));
+                return Err(error.help("write it as table.column=value").at(lesson.source.find(span, &row)));
+            }
+        }
+        Ok(scene)
+    }
+
+    pub fn timeline(&self) -> &Timeline {
+        self.timeline.get_or_init(|| Timeline::new(self.trace.clone(), self.followed))
+    }
+
+    /// Missing if only one strategy can run the join.
+    pub fn comparison(&self) -> Option<&Arc<Comparison>> {
+        self.comparison.get_or_init(|| self.experiment.compare_with(&self.trace, None).ok().map(Arc::new)).as_ref()
+    }
+
+    /// The lesson's tables that this run reads.
+    pub fn tables_read(&self) -> Vec<(&str, &Collected)> {
+        let all = self.tables.iter().map(|(name, table)| (name.as_str(), table));
+        let is_named =
+            |name: &str| self.code().split(|own: char| !own.is_alphanumeric() && own != '_').any(|word| word == name);
+        let read: Vec<_> =
+            all.clone().filter(|(name, _)| is_named(name) || self.trace.tables.iter().any(|own| own == name)).collect();
+        if read.is_empty() { all.collect() } else { read }
+    }
+
+    pub fn code(&self) -> &str {
+        self.experiment.source[self.shown.clone()].trim_end()
+    }
+
+    /// The first beat at or after `from` with this name. `end` is the last.
+    pub(super) fn beat(&self, name: &str, from: usize) -> Result<usize> {
+        let beats = &self.timeline().beats;
+        let found = (from..beats.len()).find(|&index| beats[index].name == name);
+        found.or((name == "end").then_some(beats.len() - 1)).ok_or_else(|| {
+            let names: Vec<_> = beats.iter().skip(from).map(|beat| beat.name.as_str()).chain(["end"]).collect();
+            Error::file(format!("there is no beat `{name}` here"))
+                .help(format!("the beats to come are: {}", names.join(", ")))
+        })
+    }
+}

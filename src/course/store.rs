@@ -1,0 +1,170 @@
+//! The folder that holds what a user has stored. Each file is JSON with a version, and is replaced in one step.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::progress::{Change, Progress};
+use crate::data::text;
+use crate::error::{Error, Result};
+use crate::script::Language;
+
+const VERSION: u64 = 1;
+
+/// The playground's unsaved script.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Draft {
+    /// The file that it is a change to, if any.
+    pub path: Option<PathBuf>,
+    pub language: Language,
+    pub text: String,
+}
+
+/// What a presenter's second terminal shows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cue {
+    pub talk: String,
+    /// Counted from 1.
+    pub step: usize,
+    pub steps: usize,
+    pub title: String,
+    pub text: String,
+    pub notes: String,
+    pub answer: Option<String>,
+    /// What the next press does within the step.
+    pub next_press: Option<String>,
+    /// The next step's title and its text.
+    pub next: Option<(String, String)>,
+    /// How long the picture takes to read.
+    #[serde(skip)]
+    pub seconds: f32,
+}
+
+pub enum Unreadable {
+    Newer,
+    Damaged(serde_json::Error),
+}
+
+pub(super) fn to_json(value: &impl Serialize) -> String {
+    #[derive(Serialize)]
+    struct Versioned<T> {
+        version: u64,
+        #[serde(flatten)]
+        value: T,
+    }
+    serde_json::to_string_pretty(&Versioned { version: VERSION, value }).unwrap_or_default() + "\n"
+}
+
+pub fn from_json<T: DeserializeOwned>(text: &str) -> Result<T, Unreadable> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u64,
+    }
+    match serde_json::from_str(text).map_err(Unreadable::Damaged)? {
+        Versioned { version } if version > VERSION => Err(Unreadable::Newer),
+        _ => serde_json::from_str(text).map_err(Unreadable::Damaged),
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Store(pub PathBuf);
+
+impl Store {
+    /// `JOINLAB_HOME`, or the platform's folder for application data.
+    pub fn locate() -> Self {
+        let usual = || {
+            etcetera::choose_base_strategy().map_or_else(|_| ".joinlab".into(), |base| base.data_dir().join("joinlab"))
+        };
+        Self(std::env::var_os("JOINLAB_HOME").filter(|home| !home.is_empty()).map_or_else(usual, PathBuf::from))
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.join(format!("{name}.json"))
+    }
+
+    pub fn cue_path(&self) -> PathBuf {
+        self.path("presenting")
+    }
+
+    fn failed(&self, error: &io::Error) -> Error {
+        Error::file(format!("your work cannot be saved in {}: {error}", self.0.display()))
+    }
+
+    /// A damaged file is set aside, and the error says where. One from a newer version is left alone.
+    fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        let path = self.path(name);
+        let bytes = match std::fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            read => read.map_err(|error| self.failed(&error))?,
+        };
+        from_json(&text::decode(&bytes)).map(Some).map_err(|problem| match problem {
+            Unreadable::Newer => Error::file(format!(
+                "{} is from a newer joinlab, so it is left as it is and not added to",
+                path.display()
+            )),
+            Unreadable::Damaged(_) => {
+                let aside = free_name(&self.path(&format!("{name}.damaged")));
+                let note = format!("the {name} file was damaged, and has been set aside as {}", aside.display());
+                std::fs::rename(&path, &aside).map_or_else(|error| self.failed(&error), |()| Error::file(note))
+            }
+        })
+    }
+
+    fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        text::write(&self.path(name), &to_json(value)).map_err(|error| self.failed(&error))
+    }
+
+    /// Held until it is dropped. It is a file of its own, because saving replaces the others.
+    fn lock(&self) -> Result<File> {
+        let file = std::fs::create_dir_all(&self.0).and_then(|()| File::create(self.0.join("lock")));
+        file.and_then(|file| file.lock().map(|()| file)).map_err(|error| self.failed(&error))
+    }
+
+    pub fn load(&self) -> Result<Progress> {
+        self.read("progress").map(Option::unwrap_or_default)
+    }
+
+    pub fn save(&self, changes: &[Change]) -> Result<()> {
+        let (_lock, loaded) = (self.lock()?, self.load());
+        // A file that could not be read and is still there must not be written over.
+        if loaded.is_ok() || !self.path("progress").exists() {
+            let mut progress = loaded.clone().unwrap_or_default();
+            changes.iter().for_each(|change| progress.apply(change));
+            self.write("progress", &progress)?;
+        }
+        loaded.map(drop)
+    }
+
+    pub fn draft(&self) -> Result<Option<Draft>> {
+        self.read("draft")
+    }
+
+    pub fn keep_draft(&self, draft: Option<&Draft>) -> Result<()> {
+        let _lock = self.lock()?;
+        match (draft, self.draft()?) {
+            (Some(draft), _) => self.write("draft", draft),
+            (None, Some(_)) => std::fs::remove_file(self.path("draft")).map_err(|error| self.failed(&error)),
+            (None, None) => Ok(()),
+        }
+    }
+
+    pub fn keep_cue(&self, cue: &Cue) -> Result<()> {
+        std::fs::create_dir_all(&self.0).map_err(|error| self.failed(&error))?;
+        self.write("presenting", cue)
+    }
+}
+
+/// `join.py`, or if that is taken `join-2.py`, and so on.
+pub fn free_name(path: &Path) -> PathBuf {
+    let (stem, extension) =
+        (path.file_stem().unwrap_or_default().display(), path.extension().unwrap_or_default().display());
+    [path.to_owned()]
+        .into_iter()
+        .chain((2..).map(|number| path.with_file_name(format!("{stem}-{number}.{extension}"))))
+        .find(|path| !path.exists())
+        .unwrap_or_default()
+}

@@ -1,0 +1,109 @@
+//! Changing settings until a job meets its budget. It is marked on the outcome, whichever settings reach it.
+
+use std::sync::Arc;
+
+use super::{Reading, Trial, Verdict, needs};
+use crate::course::question::{Dial, Need};
+use crate::course::{Question, Scene};
+use crate::error::Result;
+use crate::limits::Budget;
+use crate::plan::parse_bytes;
+
+#[derive(Clone)]
+pub struct Tuning {
+    pub dials: Vec<Dial>,
+    needs: Vec<Need>,
+    /// The run of the worked solution.
+    pub(in crate::course) solved: Arc<Scene>,
+}
+
+fn written<'a>(dials: &'a [Dial], values: impl IntoIterator<Item = &'a str>) -> String {
+    dials.iter().zip(values).map(|(dial, value)| format!("{}={value}", dial.setting)).collect::<Vec<_>>().join(" ")
+}
+
+fn solutions(dials: &[Dial]) -> impl Iterator<Item = &str> {
+    dials.iter().map(|dial| dial.solution.as_ref().unwrap_or(&dial.values[0]).0.as_str())
+}
+
+fn rerun<'a>(
+    scene: &Scene,
+    dials: &'a [Dial],
+    values: impl Iterator<Item = &'a str>,
+    budget: &Budget,
+) -> Result<Scene> {
+    let mut experiment = scene.experiment.clone();
+    let mut what_if = experiment.environment.settings.what_if.clone();
+    what_if.pinned = dials.iter().zip(values).map(|(dial, value)| (dial.setting.clone(), value.to_owned())).collect();
+    experiment.environment.settings = experiment.environment.settings.with_what_if(what_if)?;
+    experiment.environment.budget = budget.clone();
+    Scene::of(experiment, scene.shown.clone(), scene.tables.clone())
+}
+
+impl Dial {
+    pub fn describe(&self) -> String {
+        let values: Vec<_> = self.values.iter().map(|own| own.0.as_str()).collect();
+        format!("{} starts at {}, and may be {}.", self.setting, values[0], values.join(", "))
+    }
+
+    /// One of its values, or any amount between the least and the greatest of them.
+    fn allows(&self, value: &str) -> bool {
+        let amounts = || self.values.iter().filter_map(|own| parse_bytes(&own.0));
+        self.values.iter().any(|own| own.0.eq_ignore_ascii_case(value))
+            || parse_bytes(value).is_some_and(|own| Some(own) <= amounts().max() && Some(own) >= amounts().min())
+    }
+}
+
+impl Tuning {
+    pub(super) fn new(question: &Question, reading: &Reading, budget: &Budget) -> Result<Self> {
+        let Question { dials, needs, .. } = question.clone();
+        if dials.is_empty() || needs.is_empty() || dials.iter().any(|dial| dial.values.is_empty()) {
+            return Err(question.lacks("`needs`, and `dials` that have `values`"));
+        }
+        let solved = Arc::new(rerun(reading.scene, &dials, solutions(&dials), budget)?);
+        let needs = needs::filled(&needs, &Reading { scene: &solved, ..*reading })?;
+        Ok(Self { dials, needs, solved })
+    }
+
+    pub(super) fn starter(&self) -> String {
+        self.write(&self.dials.iter().map(|dial| dial.values[0].0.clone()).collect::<Vec<_>>())
+    }
+
+    pub(super) fn solution(&self) -> String {
+        written(&self.dials, solutions(&self.dials))
+    }
+
+    /// The answer that gives each dial one of `values`.
+    pub fn write(&self, values: &[String]) -> String {
+        written(&self.dials, values.iter().map(String::as_str))
+    }
+
+    /// A value for each dial, from `name=value` pairs. The end of a setting's name will do for the whole.
+    pub fn read(&self, typed: &str) -> Result<Vec<String>, String> {
+        let mut values: Vec<_> = self.dials.iter().map(|dial| dial.values[0].0.clone()).collect();
+        let pairs = typed.split('=').map(str::trim).collect::<Vec<_>>().join("=");
+        for pair in pairs.split([' ', ',', ';', '\n', '\t']).filter(|pair| !pair.is_empty()) {
+            let (name, value) =
+                pair.split_once('=').ok_or_else(|| format!("Write settings as in {}", self.starter()))?;
+            let is_meant = |index: &usize| self.dials[*index].setting.to_lowercase().ends_with(&name.to_lowercase());
+            let [index] = (0..values.len()).filter(is_meant).collect::<Vec<_>>()[..] else {
+                return Err(format!("`{name}` is not one of the settings that may be changed."));
+            };
+            if !self.dials[index].allows(value) {
+                return Err(self.dials[index].describe());
+            }
+            value.clone_into(&mut values[index]);
+        }
+        Ok(values)
+    }
+
+    pub(super) fn run(&self, typed: &str, budget: &Budget) -> Result<Trial, String> {
+        let values = self.read(typed)?;
+        let scene = rerun(&self.solved, &self.dials, values.iter().map(String::as_str), budget);
+        let scene = scene.map_err(|error| error.to_string())?;
+        let gauges = needs::gauges(&self.needs, &scene).map_err(|error| error.to_string())?;
+        let reply = needs::shortfall(&gauges, &scene);
+        let (right, given) = (reply.is_none(), self.write(&values));
+        let verdict = Verdict { right, given, reply: reply.unwrap_or_default(), difference: None };
+        Ok(Trial { scene: Ok(Arc::new(scene)), gauges, verdict })
+    }
+}

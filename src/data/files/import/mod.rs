@@ -1,0 +1,135 @@
+//! A user's own table. Unlike `spark.read`, this takes a file as people save it, and makes a clean one of it.
+
+mod numbers;
+mod sheet;
+
+use std::path::Path;
+
+use bytes::Bytes;
+use serde_json::value::RawValue;
+
+use super::{Disk, FileSystem, FileTable, Format, Options};
+use crate::data::{DataType, Value, text};
+use crate::error::{Error, Result};
+use crate::limits::{Budget, Reservation};
+
+/// Told how much of the work is done, from 0 to 1.
+pub type Progress<'a> = dyn Fn(f32) + 'a;
+
+pub const EXTENSIONS: [(&str, Format); 8] = [
+    ("csv", Format::Csv),
+    ("tsv", Format::Csv),
+    ("txt", Format::Csv),
+    ("json", Format::Json),
+    ("jsonl", Format::Json),
+    ("ndjson", Format::Json),
+    ("parquet", Format::Parquet),
+    ("pq", Format::Parquet),
+];
+
+pub fn format_of(path: &Path) -> Option<Format> {
+    let extension = path.extension()?;
+    EXTENSIONS.iter().find(|(own, _)| extension.eq_ignore_ascii_case(own)).map(|(_, format)| *format)
+}
+
+/// Files that have been read already.
+struct Held(Vec<(String, Bytes)>);
+
+impl FileSystem for Held {
+    fn read(&self, _: &str, _: &Reservation) -> Result<Vec<(String, Bytes)>> {
+        Ok(self.0.clone())
+    }
+}
+
+/// A file, or a folder of part files.
+pub fn open(path: &Path, budget: &Budget, progress: &Progress) -> Result<FileTable> {
+    let memory = budget.reserve();
+    let files = Disk(Default::default()).read_path(path, &memory)?;
+    from_files(&path.display().to_string(), files, budget, progress)
+}
+
+pub fn from_files(
+    location: &str,
+    files: Vec<(String, Bytes)>,
+    budget: &Budget,
+    progress: &Progress,
+) -> Result<FileTable> {
+    let unknown = || {
+        Error::file(format!("{location} is not a table that joinlab can read"))
+            .help("give a .csv, .tsv, .json, .jsonl or .parquet file, or a folder of them")
+    };
+    let format = files.first().and_then(|(name, _)| format_of(name.as_ref())).ok_or_else(unknown)?;
+    let (memory, count) = (budget.reserve(), files.len() as f32);
+    let (mut clean, mut codes, mut header) = (Vec::new(), Vec::new(), None);
+    // Spark leaves empty part files.
+    for (index, (name, bytes)) in files.into_iter().filter(|(_, bytes)| !bytes.is_empty()).enumerate() {
+        let step = |done: f32| {
+            progress(0.9 * (index as f32 + done) / count);
+            budget.check_cancelled()
+        };
+        step(0.0)?;
+        memory.grow(bytes.len())?;
+        let bytes = match format {
+            Format::Parquet => bytes,
+            Format::Json => json_lines(&name, &text::decode(&bytes))?,
+            Format::Csv => {
+                let sheet = sheet::tidy(&name, &bytes, &step)?;
+                if *header.get_or_insert_with(|| sheet.header.clone()) != sheet.header {
+                    return Err(Error::file(format!("{name} has another header than the files before it"))
+                        .help("write the folder with header=True"));
+                }
+                codes.extend(sheet.codes);
+                sheet.clean
+            }
+        };
+        clean.push((name, bytes));
+    }
+    drop(memory);
+    let (clean, mut options) = (Held(clean), Options::default());
+    [("header", "true"), ("inferSchema", "true"), ("escape", "\"")].iter().for_each(|(key, on)| options.set(key, on));
+    if format == Format::Csv && clean.0.iter().any(|(_, bytes)| sheet::has_broken_line(bytes)) {
+        options.set("multiLine", "true");
+    }
+    let mut table = FileTable::open(format, &[location.to_owned()], options, None, &clean, budget)?;
+    table.memory.grow(table.size() as usize)?;
+    codes.into_iter().for_each(|column| table.fields[column].ty = DataType::String);
+    if table.fields.is_empty() {
+        return Err(Error::file(format!("{location} is empty")));
+    }
+    Ok(table)
+}
+
+/// One record on each line, from JSON Lines, from an array, or from objects that span several lines.
+fn json_lines(name: &str, text: &str) -> Result<Bytes> {
+    let (mut lines, damaged) = (String::new(), |error| Error::file(format!("{name} is not valid JSON: {error}")));
+    for document in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
+        let document = document.map_err(damaged)?;
+        let is_array = document.get().starts_with('[');
+        let records = if is_array { serde_json::from_str(document.get()).map_err(damaged)? } else { vec![document] };
+        for record in records.into_iter().map(RawValue::get) {
+            if !record.starts_with('{') {
+                let line = text::line_at(text, record.as_ptr() as usize - text.as_ptr() as usize);
+                return Err(Error::file(format!("{name}:{line}: each row of a table must be a JSON object")));
+            }
+            lines.extend(record.lines().map(str::trim).chain(["\n"]));
+        }
+    }
+    Ok(lines.into())
+}
+
+impl FileTable {
+    /// Its first rows, in the order of its files.
+    pub fn head(&self, most: usize) -> Result<Vec<Vec<Value>>> {
+        let (columns, mut rows) = ((0..self.fields.len()).collect::<Vec<_>>(), Vec::new());
+        for (file, own) in self.files.iter().enumerate() {
+            let mut keep = |batch: crate::data::Batch| {
+                rows.extend(batch.rows().take(most - rows.len()));
+                Ok(rows.len() < most)
+            };
+            if !self.read(&super::Split { file, bytes: 0..own.len }, &columns, &mut keep)? {
+                break;
+            }
+        }
+        Ok(rows)
+    }
+}

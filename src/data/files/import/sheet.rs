@@ -1,0 +1,175 @@
+//! A spreadsheet's export, made into plain CSV: commas, one header, no padding and no empty rows.
+
+use std::borrow::Cow;
+
+use bytes::Bytes;
+use csv::{ReaderBuilder, StringRecord};
+
+use super::numbers::{self, Spelling};
+use crate::data::text;
+use crate::error::{Error, Result};
+
+pub(super) struct Sheet {
+    pub clean: Bytes,
+    pub header: Vec<String>,
+    /// The columns that look like numbers and must stay text, because of their leading zeros.
+    pub codes: Vec<usize>,
+}
+
+/// Where the table is in a text, and how its cells are parted.
+struct Layout<'a> {
+    name: &'a str,
+    text: &'a str,
+    delimiter: u8,
+    /// The byte that the header starts at.
+    start: usize,
+}
+
+fn filled(record: &StringRecord) -> usize {
+    record.iter().filter(|cell| !cell.trim().is_empty()).count()
+}
+
+/// A space before an opening quote hides the quote from the reader.
+fn without_padding(text: &str, delimiter: u8) -> Cow<'_, str> {
+    let padded = format!("{} \"", delimiter as char);
+    if !text.contains(&padded) {
+        return text.into();
+    }
+    let bare = |(index, part): (usize, &'_ str)| {
+        let is_padding = index.is_multiple_of(2) && part.trim_end_matches(' ').ends_with(delimiter as char);
+        if is_padding { part.trim_end_matches(' ') } else { part }.to_owned()
+    };
+    text.split('"').enumerate().map(bare).collect::<Vec<_>>().join("\"").into()
+}
+
+fn delimiter(text: &str) -> u8 {
+    if let Some(&[named, ..]) = text.trim_start_matches('"').strip_prefix("sep=").map(str::as_bytes) {
+        return named;
+    }
+    let sample = &text.as_bytes()[..text.len().min(64 << 10)];
+    let sniffed = csv_nose::Sniffer::new().sniff_bytes(sample).map(|found| found.dialect.delimiter);
+    // The sniffer would also split a single column of names at its spaces.
+    sniffed.ok().filter(|found| b";\t|".contains(found)).unwrap_or(b',')
+}
+
+impl<'a> Layout<'a> {
+    fn records(&self) -> csv::Reader<&'a [u8]> {
+        let mut builder = ReaderBuilder::new();
+        builder.has_headers(false).flexible(true).delimiter(self.delimiter);
+        builder.from_reader(&self.text.as_bytes()[self.start..])
+    }
+
+    fn fault(&self, record: &StringRecord, message: &str) -> Error {
+        let offset = self.start + record.position().map_or(0, |at| at.byte() as usize);
+        let blank = self.text[offset..].len() - self.text[offset..].trim_start_matches(['\r', '\n']).len();
+        Error::file(format!("{}:{}: {message}", self.name, text::line_at(self.text, offset + blank)))
+    }
+
+    /// Moves past any title, to the first row that is more than half as full as the fullest.
+    fn find_header(&mut self) -> Result<Vec<String>> {
+        let is_table = |record: &StringRecord| !record[0].starts_with("sep=");
+        let first: Vec<_> = self.records().into_records().flatten().filter(is_table).take(50).collect();
+        let fullest = first.iter().map(filled).max().unwrap_or(0);
+        let mut widths: Vec<_> = first.iter().filter(|row| 2 * filled(row) > fullest).map(StringRecord::len).collect();
+        widths.sort_unstable();
+        let usual = widths.get(widths.len() / 2).copied().unwrap_or(0);
+        // A data frame that was saved with its index has no name for its first column.
+        let is_header =
+            |row: &&StringRecord| filled(row) > 0 && filled(row) + usize::from(row[0].is_empty()) >= fullest.min(usual);
+        let is_near = |row: &&StringRecord| 2 * filled(row) > fullest;
+        let header = first.iter().find(is_header).filter(|row| !row.iter().any(numbers::is_number));
+        let Some(header) = header.or_else(|| first.iter().find(is_near)) else {
+            return Err(Error::file(format!("{} is empty", self.name)));
+        };
+        if numbers::is_number(&header[0]) {
+            let message = format!("the first row starts with the number {}, so the file has no header", &header[0]);
+            return Err(self.fault(header, &message).help("add a line of column names above it"));
+        }
+        self.start = header.position().map_or(0, |at| at.byte() as usize);
+        Ok(header.iter().map(|name| name.trim().to_owned()).collect())
+    }
+
+    /// Calls `visit` on each row below the header that is not empty. Gives whether all rows were so.
+    fn each_row(
+        &self,
+        step: &dyn Fn(f32) -> Result<()>,
+        mut visit: impl FnMut(&StringRecord) -> Result<()>,
+    ) -> Result<bool> {
+        let (mut records, mut record, mut is_dense) = (self.records(), StringRecord::new(), true);
+        for index in 0usize.. {
+            if !records.read_record(&mut record).map_err(|error| Error::file(format!("{}: {error}", self.name)))? {
+                break;
+            }
+            if index.is_multiple_of(1 << 14) {
+                step(records.position().byte() as f32 / self.text.len() as f32)?;
+            }
+            if record.iter().all(|cell| cell.trim().is_empty()) {
+                is_dense = false;
+            } else if index > 0 {
+                visit(&record)?;
+            }
+        }
+        Ok(is_dense)
+    }
+}
+
+/// Whether a quoted cell holds a line break, so that the file cannot be cut at any line.
+pub(super) fn has_broken_line(clean: &[u8]) -> bool {
+    let mut quotes = memchr::memchr_iter(b'"', clean);
+    std::iter::from_fn(|| quotes.next().zip(quotes.next())).any(|(open, close)| clean[open..close].contains(&b'\n'))
+}
+
+pub(super) fn tidy(name: &str, bytes: &Bytes, step: &dyn Fn(f32) -> Result<()>) -> Result<Sheet> {
+    let decoded = text::decode(bytes);
+    if decoded.contains('\0') {
+        return Err(Error::file(format!("{name} is not a text file")).help("save it as CSV UTF-8"));
+    }
+    let delimiter = delimiter(&decoded);
+    let text = without_padding(&decoded, delimiter);
+    let mut layout = Layout { name, text: &text, delimiter, start: 0 };
+    let mut header = layout.find_header()?;
+    let (written_width, mut is_clean) = (header.len(), delimiter == b',' && layout.start == 0);
+    let mut columns = vec![Spelling::default(); header.len()];
+    is_clean &= layout.each_row(&|done| step(done / 2.0), |record| {
+        if record.iter().skip(written_width).any(|cell| !cell.trim().is_empty()) {
+            let message = format!("this row has {} cells, and the header has {written_width}", record.len());
+            return Err(layout.fault(record, &message).help("put quotes round a cell that holds the separator"));
+        }
+        if record[record.len() - 1].contains('\n') && !text.matches('"').count().is_multiple_of(2) {
+            return Err(layout.fault(record, "a quote that opens here is never closed"));
+        }
+        for (column, cell) in columns.iter_mut().zip(record) {
+            is_clean &= cell.trim().len() == cell.len();
+            column.see(cell.trim());
+        }
+        Ok(())
+    })?;
+    // A spreadsheet pads its rows with empty columns.
+    let kept: Vec<_> = (0..written_width).filter(|&at| !header[at].is_empty() || !columns[at].is_empty()).collect();
+    let marks = numbers::decimal_marks(&columns, delimiter).map_err(|(column, cell)| {
+        Error::file(format!("{name}: `{cell}` in the column `{}` could be a fraction or thousands", header[column]))
+            .help("save the file without thousands separators, or with another number of decimal places")
+    })?;
+    let codes = (0..kept.len()).filter(|&place| columns[kept[place]].is_code).collect();
+    header = kept.iter().map(|&column| header[column].clone()).collect();
+    is_clean &= kept.len() == written_width && marks.iter().all(Option::is_none) && text.as_bytes() == &bytes[..];
+    if is_clean && !text.contains(['"', '\r']) && text.starts_with(&(header.join(",") + "\n")) {
+        return Ok(Sheet { clean: bytes.clone(), header, codes });
+    }
+    let (mut writer, failed) = (csv::Writer::from_writer(Vec::new()), |error| Error::file(format!("{name}: {error}")));
+    writer.write_record(&header).map_err(failed)?;
+    layout.each_row(&|done| step(0.5 + done / 2.0), |record| {
+        for &column in &kept {
+            let cell = record.get(column).unwrap_or_default().trim();
+            let cell = match marks[column] {
+                Some(mark) => numbers::plain(cell, mark).into(),
+                None if cell.contains('\r') => cell.replace("\r\n", "\n").into(),
+                None => Cow::from(cell),
+            };
+            writer.write_field(cell.as_bytes()).map_err(failed)?;
+        }
+        writer.write_record(None::<&[u8]>).map_err(failed)
+    })?;
+    let clean = writer.into_inner().map_err(|error| Error::file(format!("{name}: {error}")))?;
+    Ok(Sheet { clean: clean.into(), header, codes })
+}

@@ -1,0 +1,43 @@
+//! A lesson as a handout. Every picture is a frame of the terminal app, which `film` records without a terminal.
+
+mod cast;
+mod film;
+mod html;
+mod markdown;
+mod svg;
+
+use std::path::Path;
+
+use crate::course::{Course, Talk};
+use crate::error::{Error, Result};
+use crate::script::Language;
+use crate::tui::Theme;
+
+pub struct Handout<'a> {
+    pub course: &'a Course,
+    pub talk: &'a Talk,
+    pub language: Language,
+    pub theme: Theme,
+    pub has_answers: bool,
+}
+
+type Writer = fn(&Handout) -> Result<String>;
+
+const FORMATS: [(&str, Writer); 5] =
+    [("html", html::write), ("htm", html::write), ("md", markdown::write), ("cast", cast::write), ("svg", svg::write)];
+
+/// The way to write a file of this name.
+pub fn writer(path: &Path) -> Result<Writer> {
+    let found =
+        FORMATS.iter().find(|(own, _)| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(own)));
+    found.map(|(_, writer)| *writer).ok_or_else(|| {
+        Error::file(format!("joinlab cannot tell what to write as {}", path.display()))
+            .help("end its name in .html, .md, .cast or .svg")
+    })
+}
+
+/// Text for HTML or SVG, in which nothing is markup.
+fn escaped(text: &str) -> String {
+    let text = text.replace(|letter: char| letter.is_control() && letter != '\n', "�");
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}

@@ -1,0 +1,63 @@
+//! The app without a terminal: events go in, jobs run at once, and frames come out. Export and the tests use it.
+
+use crossterm::event::Event;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::{App, Effect, Message};
+use crate::course::store::Cue;
+use crate::error::Error;
+use crate::limits::Budget;
+
+pub struct Headless {
+    pub app: App,
+    pub size: (u16, u16),
+    /// The last that a presentation sent.
+    pub cue: Option<Cue>,
+    /// Why the last lesson could not be prepared.
+    pub failure: Option<Error>,
+    pub has_quit: bool,
+}
+
+impl Headless {
+    pub fn new(app: App, size: (u16, u16)) -> Self {
+        let mut headless = Self { app, size, cue: None, failure: None, has_quit: false };
+        headless.carry_out();
+        headless
+    }
+
+    /// Nothing is written to disk.
+    pub fn carry_out(&mut self) {
+        while !self.app.context.effects.is_empty() {
+            match self.app.context.effects.remove(0) {
+                Effect::Run(ticket, job) => job.run(&Budget::default(), &mut |done| {
+                    if let super::Done::Prepared(prepared) = &done {
+                        self.failure = prepared.as_ref().err().cloned();
+                    }
+                    self.app.receive(Message::Done(ticket, Box::new(done)));
+                }),
+                Effect::Cue(cue) => self.cue = Some(cue),
+                Effect::Quit => self.has_quit = true,
+                _ => {}
+            }
+        }
+    }
+
+    pub fn send(&mut self, event: Event) {
+        // A click lands on what the last frame drew.
+        self.frame();
+        self.app.handle(event);
+        self.carry_out();
+    }
+
+    pub fn tick(&mut self, seconds: f32) {
+        self.app.tick(seconds);
+        self.carry_out();
+    }
+
+    pub fn frame(&mut self) -> Buffer {
+        let mut buffer = Buffer::empty(Rect::new(0, 0, self.size.0, self.size.1));
+        self.app.context.targets = self.app.draw(&mut buffer);
+        buffer
+    }
+}

@@ -1,0 +1,252 @@
+//! From a key to a marked answer, and to what is kept of it.
+
+use crossterm::event::KeyCode;
+
+use super::attempt::{Attempt, Feedback, Input, ways_out};
+use super::{LessonScreen, Purpose};
+use crate::course::StepScene;
+use crate::course::progress::Change;
+use crate::course::tasks::{Given, Posed, Verdict};
+use crate::tui::app::{Context, Route};
+use crate::tui::jobs::{Done, Job, Ticket};
+use crate::tui::keys::{self, Action, Binding, Key};
+use crate::tui::walk::Direction;
+
+impl LessonScreen {
+    /// The step, its question and the attempt at it. The steps are shared, so that `self` stays free to change.
+    fn with_attempt<T>(&mut self, change: impl FnOnce(&StepScene, &Posed, &mut Attempt) -> T) -> Option<T> {
+        let step = self.tour.walk.as_ref()?.step();
+        let question = step.question.as_ref()?;
+        Some(change(step, question, self.attempts.get_mut(&question.id)?))
+    }
+
+    /// Where unfinished work on the step is kept. Code has a draft for each language.
+    fn draft_key(&self, step: &StepScene) -> String {
+        let own = match &self.purpose {
+            Purpose::Homework(homework) => homework.key(&step.place),
+            _ => step.place.question_id().to_owned(),
+        };
+        if step.is_code_exercise() { format!("{own}/{}", step.variant.language.extension()) } else { own }
+    }
+
+    /// Sets the step's question before the student, as they left it.
+    pub(super) fn pose(&mut self, context: &mut Context) {
+        let Some((step, question)) =
+            self.tour.walk.as_ref().and_then(|walk| Some((walk.step(), walk.step().question.as_ref()?)))
+        else {
+            return;
+        };
+        if !self.attempts.contains_key(&question.id) {
+            let (progress, language) = (&context.progress, step.variant.language);
+            let is_fresh = step.variant.seed != 0 && progress.is_solved(&question.id);
+            let draft = progress.drafts.get(&self.draft_key(step)).filter(|_| match self.purpose {
+                Purpose::Homework(_) => true,
+                Purpose::Rehearsal => false,
+                _ => !is_fresh,
+            });
+            let mut attempt = Attempt::new(question, language, draft.map(|draft| draft.typed.as_str()));
+            let earlier = match &self.purpose {
+                Purpose::Homework(homework) => {
+                    progress.homework.get(&homework.key(&step.place)).map(|kept| kept_note(step, kept))
+                }
+                _ => (progress.answers.get(&question.id).filter(|own| own.seed == step.variant.seed)).map(|answer| {
+                    let words = understood(step, &Given { typed: answer.typed.clone(), language });
+                    format!("Last time you gave {words}, which was {}.", if answer.solved { "right" } else { "wrong" })
+                }),
+            };
+            attempt.feedback = earlier.map_or(Feedback::None, Feedback::Note);
+            self.attempts.insert(question.id.clone(), attempt);
+        }
+        self.run(false, context);
+    }
+
+    /// Runs what is in the editor or on the dials, off the drawing thread.
+    fn run(&mut self, wants_verdict: bool, context: &mut Context) {
+        self.with_attempt(|step, question, attempt| {
+            if step.is_run_by_student() && !attempt.is_settled {
+                let job = Job::Try(Box::new((question.task.clone(), attempt.given(&question.task))));
+                attempt.pending = Some((context.start(job), wants_verdict));
+            }
+        });
+    }
+
+    pub(super) fn receive_run(&mut self, ticket: Ticket, done: Done, context: &mut Context) {
+        let Done::Tried(Some(trial)) = done else {
+            return self
+                .tour
+                .walk
+                .iter_mut()
+                .take(1)
+                .zip([done])
+                .for_each(|(walk, done)| walk.viewer.receive(ticket, done, context));
+        };
+        let (scene, verdict) = (trial.scene.clone(), trial.verdict.clone());
+        let arrived = self.with_attempt(|_, _, attempt| {
+            let (_, wants_verdict) = attempt.pending.take_if(|(own, _)| *own == ticket)?;
+            attempt.trial = Some(trial);
+            Some(wants_verdict)
+        });
+        let Some(wants_verdict) = arrived.flatten() else { return };
+        if let (Ok(scene), Some(walk)) = (scene, &mut self.tour.walk) {
+            let (scroll, last) = (walk.viewer.scroll, scene.timeline().beats.len() - 1);
+            // Settings are judged by what the busiest moment looks like: after the rows have been fetched.
+            let fetched =
+                scene.timeline().beats.iter().rposition(|beat| matches!(&*beat.name, "sort" | "broadcast" | "failure"));
+            walk.watch(scene);
+            walk.viewer.show(fetched.unwrap_or(last));
+            walk.viewer.scroll = scroll;
+        }
+        if wants_verdict {
+            self.judge(Ok(verdict), context);
+        }
+    }
+
+    fn judge(&mut self, verdict: Result<Verdict, String>, context: &mut Context) {
+        let purpose = self.purpose.clone();
+        let draft_key = self.tour.walk.as_ref().map(|walk| self.draft_key(walk.step())).unwrap_or_default();
+        self.with_attempt(|step, question, attempt| {
+            let given = attempt.given(&question.task);
+            attempt.feedback = match (verdict, &purpose) {
+                (Err(problem), _) => return attempt.feedback = Feedback::Note(problem),
+                (Ok(_), Purpose::Homework(homework)) => {
+                    context.record(Change::Homework { key: homework.key(&step.place), given: given.clone() });
+                    Feedback::Note(kept_note(step, &given))
+                }
+                (Ok(verdict), _) => {
+                    let (id, seed, right) = (question.id.clone(), step.variant.seed, verdict.right);
+                    if !matches!(purpose, Purpose::Rehearsal) {
+                        context.record(Change::Answered { question: id, given, seed, right });
+                    }
+                    // A prediction is a guess, to be settled by watching. An exercise can be tried again.
+                    attempt.is_settled = right || !question.is_exercise;
+                    Feedback::Verdict(verdict)
+                }
+            };
+            if let Input::Field(typed) = &mut attempt.input {
+                typed.clear();
+                context.record(Change::Typed { question: draft_key, draft: Given::default() });
+            }
+        });
+        if self.open_question().is_none() {
+            self.reveal(Direction::Forwards, context);
+        }
+    }
+
+    /// Plays what really happens: the student's own run if it was right, and else the lesson's.
+    pub(super) fn reveal(&mut self, direction: Direction, context: &mut Context) {
+        let right = self
+            .question()
+            .map(|(_, attempt)| attempt)
+            .filter(|own| own.verdict().is_some_and(|verdict| verdict.right));
+        let own = right.and_then(|attempt| attempt.trial.as_ref()?.scene.clone().ok());
+        let Some(walk) = &mut self.tour.walk else { return };
+        if walk.step().is_run_by_student() {
+            walk.watch(own.unwrap_or_else(|| walk.step().scene.clone()));
+        }
+        walk.play(direction, context);
+    }
+
+    pub(super) fn answer(&mut self, action: &Action, context: &mut Context) -> Route {
+        let mut route = Route::Stay;
+        let entered = self.with_attempt(|_, question, attempt| {
+            let before = attempt.given(&question.task);
+            match action {
+                Action::Hint if attempt.hints < question.hints.len() => {
+                    (attempt.hints, attempt.feedback) = (attempt.hints + 1, Feedback::None);
+                }
+                Action::Hint | Action::Next => attempt.is_settled = true,
+                Action::Close => attempt.is_typing = false,
+                _ => {}
+            }
+            let asks = attempt.enter(action, &question.task);
+            if let (Input::Editor(editor), true) = (&mut attempt.input, attempt.is_typing) {
+                route = editor.update(action, context);
+            }
+            let scrolls = matches!(attempt.input, Input::Field(_))
+                || matches!(attempt.input, Input::Editor(_)) && !attempt.is_typing;
+            let given = attempt.given(&question.task);
+            (asks, scrolls, Some(given).filter(|given| *given != before))
+        });
+        let (Some((asks, scrolls, changed)), Some(walk)) = (entered, &mut self.tour.walk) else { return route };
+        if scrolls && matches!(action, Action::Up | Action::Down) {
+            walk.viewer.scroll =
+                walk.viewer.scroll.saturating_add_signed(if *action == Action::Up { -1 } else { 1 }).min(30);
+        }
+        if let Some(given) = changed {
+            self.keep(given, context);
+        }
+        match (self.open_question(), &self.tour.walk) {
+            (None, _) => self.reveal(Direction::Forwards, context),
+            (Some(_), Some(walk)) if asks && walk.step().is_run_by_student() => self.run(true, context),
+            (Some((question, attempt)), _) if asks => {
+                self.judge(question.task.mark(&attempt.given(&question.task), &Default::default()), context);
+            }
+            _ => {}
+        }
+        route
+    }
+
+    /// Keeps a change to what is entered, and runs it if it is of a kind that runs.
+    fn keep(&mut self, given: Given, context: &mut Context) {
+        let Some(step) = self.tour.walk.as_ref().map(|walk| walk.step()) else { return };
+        let (question, runs) = (self.draft_key(step), step.is_run_by_student());
+        match &self.purpose {
+            Purpose::Rehearsal => {}
+            purpose => {
+                context.record(Change::Typed { question, draft: given.clone() });
+                // Code that was written and never checked must still be handed in.
+                if let (Purpose::Homework(homework), true) = (purpose, runs) {
+                    context.record(Change::Homework { key: homework.key(&step.place), given });
+                }
+            }
+        }
+        self.with_attempt(|_, _, attempt| {
+            if matches!(attempt.feedback, Feedback::Note(_)) || runs {
+                attempt.feedback = Feedback::None;
+            }
+        });
+        self.run(false, context);
+    }
+
+    pub(super) fn bindings_to_answer(&self, question: &Posed, attempt: &Attempt, ending: &[Binding]) -> Vec<Binding> {
+        let is_homework = matches!(self.purpose, Purpose::Homework(_));
+        let (help, next) = match (is_homework, attempt.hints < question.hints.len(), attempt.verdict()) {
+            (true, ..) => (keys::PRACTISE, keys::NEXT.saying("next", "The next exercise")),
+            (_, has_hint, verdict) => (
+                if has_hint { keys::HINT } else { keys::HINT.saying("solution", "Show the worked solution") },
+                keys::NEXT.saying(
+                    if verdict.is_some() { "show me" } else { "skip" },
+                    "See the answer, and watch what happens",
+                ),
+            ),
+        };
+        let help = if attempt.is_typing { help.on(&[Key::Plain(KeyCode::Tab)], "Tab") } else { help };
+        let mut bindings = attempt.bindings();
+        bindings.extend(Some(help).filter(|_| question.is_exercise || attempt.hints < question.hints.len()));
+        bindings.extend(ways_out(attempt, next));
+        if !attempt.is_typing {
+            return [&bindings[..], ending].concat();
+        }
+        let language = keys::LANGUAGE.on(&[Key::Control('l')], "^L");
+        let own = match attempt.input {
+            Input::Editor(_) => [language, keys::WHILE_TYPING[1].clone()],
+            _ => [language.unlisted(), keys::QUIT.on(&[Key::Control('c'), Key::Control('q')], "^C")],
+        };
+        let glossary = keys::GLOSSARY.on(&[Key::Plain(KeyCode::F(2))], "F2").unlisted();
+        [&bindings[..], &[own[0].clone(), glossary, keys::WHILE_TYPING[0].clone(), own[1].clone()]].concat()
+    }
+}
+
+/// An earlier answer in a few words, without saying whether it is right.
+fn understood(step: &StepScene, given: &Given) -> String {
+    let question = step.question.as_ref().filter(|_| !step.is_run_by_student());
+    let verdict = question.and_then(|question| question.task.mark(given, &Default::default()).ok());
+    verdict.map_or("an answer".to_owned(), |verdict| format!("\"{}\"", verdict.given.trim_end_matches('.')))
+}
+
+fn kept_note(step: &StepScene, given: &Given) -> String {
+    match step.is_run_by_student() {
+        true => format!("Kept for your hand-in, in {}. Each change replaces it.", given.language.title()),
+        false => format!("Kept for your hand-in: {}. Answer again to change it.", understood(step, given)),
+    }
+}

@@ -1,0 +1,195 @@
+//! A student's go at one question: what they have entered so far, and what has been said about it.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use crate::course::tasks::{Given, Posed, Routing, Task, Trial, Verdict};
+use crate::script::Language;
+use crate::tui::canvas::Target;
+use crate::tui::editor::Editor;
+use crate::tui::jobs::Ticket;
+use crate::tui::keys::{self, Action, Binding, Key};
+use crate::tui::screens::picked;
+
+const LONGEST_FIELD: usize = 40;
+
+pub struct Attempt {
+    pub input: Input,
+    pub language: Language,
+    /// Whether keys are text.
+    pub is_typing: bool,
+    pub hints: usize,
+    pub feedback: Feedback,
+    /// Whether the answer is out: it was given, or skipped.
+    pub is_settled: bool,
+    /// The last run of what is in the editor or on the dials.
+    pub trial: Option<Trial>,
+    /// The run that is on its way, and whether its verdict was asked for.
+    pub pending: Option<(Ticket, bool)>,
+}
+
+pub enum Input {
+    Option(usize),
+    Field(String),
+    /// A partition for each key so far.
+    Routes(String),
+    Dials {
+        selected: usize,
+        values: Vec<String>,
+    },
+    Editor(Box<Editor>),
+}
+
+#[derive(Default)]
+pub enum Feedback {
+    #[default]
+    None,
+    /// Neither right nor wrong: an answer that could not be read, or one that was kept for handing in.
+    Note(String),
+    Verdict(Verdict),
+}
+
+impl Attempt {
+    /// `draft` is what the student had entered when they were last here.
+    pub fn new(question: &Posed, language: Language, draft: Option<&str>) -> Self {
+        let typed = draft.map_or_else(|| question.task.starter(language), str::to_owned);
+        let input = match &question.task {
+            Task::Choose(choosing) => {
+                Input::Option(typed.parse().unwrap_or(1usize).clamp(1, choosing.options.len()) - 1)
+            }
+            Task::Type(_) => Input::Field(typed),
+            Task::Route(_) => Input::Routes(typed),
+            Task::Tune(tuning) => Input::Dials {
+                selected: 0,
+                values: tuning.read(&typed).or_else(|_| tuning.read("")).unwrap_or_default(),
+            },
+            Task::Code(_) => Input::Editor(Box::new(Editor::at_end(&typed, language))),
+        };
+        let is_typing = matches!(input, Input::Field(_));
+        Self {
+            input,
+            language,
+            is_typing,
+            hints: 0,
+            feedback: Feedback::None,
+            is_settled: false,
+            trial: None,
+            pending: None,
+        }
+    }
+
+    pub fn given(&self, task: &Task) -> Given {
+        let typed = match (&self.input, task) {
+            (Input::Option(index), _) => (index + 1).to_string(),
+            (Input::Field(typed) | Input::Routes(typed), _) => typed.clone(),
+            (Input::Dials { values, .. }, Task::Tune(tuning)) => tuning.write(values),
+            (Input::Dials { .. }, _) => String::new(),
+            (Input::Editor(editor), _) => editor.text().to_owned(),
+        };
+        Given { typed, language: self.language }
+    }
+
+    pub fn verdict(&self) -> Option<&Verdict> {
+        if let Feedback::Verdict(verdict) = &self.feedback { Some(verdict) } else { None }
+    }
+
+    /// The keys for entering an answer.
+    pub fn bindings(&self) -> Vec<Binding> {
+        let (answer, scroll) =
+            (keys::CHOOSE.saying("answer", "Give this answer"), [keys::UP.saying("", "Scroll"), keys::DOWN]);
+        match (&self.input, self.is_typing) {
+            (Input::Option(_), _) => vec![keys::UP, keys::DOWN, answer],
+            (Input::Field(_), true) => [&[answer][..], &scroll].concat(),
+            (Input::Field(_), false) => [&[answer.saying("type", "Type an answer")][..], &scroll].concat(),
+            (Input::Routes(_), _) => vec![keys::SEND, answer],
+            (Input::Dials { .. }, _) => vec![keys::UP, keys::DOWN, keys::TURN_DOWN, keys::TURN_UP, answer],
+            (Input::Editor(_), true) => vec![keys::CHECK, keys::EDITING.unlisted()],
+            (Input::Editor(_), false) => [&[answer.saying("edit", "Edit the code"), keys::CHECK][..], &scroll].concat(),
+        }
+    }
+
+    /// Whether the arrows are free to move on. While something is being typed, they edit.
+    pub fn frees_arrows(&self) -> bool {
+        !self.is_typing || matches!(&self.input, Input::Field(typed) if typed.is_empty())
+    }
+
+    /// Changes what is entered. Gives whether the action asks for it to be marked.
+    pub fn enter(&mut self, action: &Action, task: &Task) -> bool {
+        match (&mut self.input, task, action) {
+            (_, _, Action::Check) => return true,
+            (Input::Field(_) | Input::Editor(_), _, Action::Choose) if !self.is_typing => self.is_typing = true,
+            (_, _, Action::Choose) => return true,
+            (Input::Option(selected), Task::Choose(choosing), _) => {
+                let before = *selected;
+                *selected = match typed_letter(action).and_then(|letter| letter.to_digit(10)) {
+                    Some(digit @ 1..) => (digit as usize).min(choosing.options.len()) - 1,
+                    _ => picked(before, action, choosing.options.len()),
+                };
+                return matches!(action, Action::Click(Target::Entry(_), _)) && before == *selected;
+            }
+            (Input::Field(typed), _, _) => {
+                self.is_typing |= typed_letter(action).is_some_and(|letter| letter.is_ascii_digit());
+                if self.is_typing {
+                    type_into(typed, action);
+                }
+            }
+            (Input::Routes(typed), Task::Route(routing), _) => route(typed, routing, action),
+            (Input::Dials { selected, values }, Task::Tune(tuning), _) => {
+                *selected = picked(*selected, action, values.len());
+                let is_clicked = matches!(action, Action::Click(Target::Entry(_), _));
+                let by = if let Action::Turn(by) = action { *by } else { i8::from(is_clicked) };
+                let all = &tuning.dials[*selected].values;
+                let place = all.iter().position(|own| own.0 == values[*selected]).unwrap_or(0);
+                values[*selected] = all[(place + all.len()).saturating_add_signed(by.into()) % all.len()].0.clone();
+            }
+            (Input::Editor(_), _, Action::Click(Target::Line(..), _) | Action::Paste(_)) => self.is_typing = true,
+            _ => {}
+        }
+        false
+    }
+}
+
+fn typed_letter(action: &Action) -> Option<char> {
+    match action {
+        Action::Edit(KeyEvent { code: KeyCode::Char(letter), modifiers, .. })
+            if *modifiers != KeyModifiers::CONTROL =>
+        {
+            Some(*letter)
+        }
+        _ => None,
+    }
+}
+
+fn type_into(typed: &mut String, action: &Action) {
+    match action {
+        Action::Edit(key) if key.code == KeyCode::Backspace => drop(typed.pop()),
+        Action::Paste(text) => {
+            typed.extend(text.trim().chars().filter(|letter| !letter.is_control()).take(LONGEST_FIELD))
+        }
+        _ => typed.extend(typed_letter(action)),
+    }
+    typed.truncate(typed.floor_char_boundary(LONGEST_FIELD));
+}
+
+/// With ten partitions or fewer, one digit sends a key. With more, a space ends each number.
+fn route(typed: &mut String, routing: &Routing, action: &Action) {
+    let is_full = Routing::read(typed).len() >= routing.keys.len() && typed.ends_with(' ');
+    match (action, typed_letter(action)) {
+        (Action::Edit(key), _) if key.code == KeyCode::Backspace => {
+            typed.truncate(typed.trim_end().rfind(' ').map_or(0, |space| space + 1));
+        }
+        _ if is_full => {}
+        (Action::Click(Target::Lane(lane), _), _) if *lane < routing.partitions => *typed += &format!("{lane} "),
+        (_, Some(digit @ '0'..='9')) if routing.partitions <= 10 => typed.extend([digit, ' ']),
+        (_, Some('0'..='9' | ' ')) | (Action::Paste(_), _) => type_into(typed, action),
+        _ => {}
+    }
+}
+
+/// The keys that leave a question: on to its answer, back, and out.
+pub fn ways_out(attempt: &Attempt, next: Binding) -> Vec<Binding> {
+    let takes_space = attempt.is_typing || matches!(attempt.input, Input::Routes(_));
+    let next =
+        if takes_space { next.on(&[Key::Plain(KeyCode::Right), Key::Plain(KeyCode::PageDown)], "→") } else { next };
+    let close = if attempt.is_typing { keys::CLOSE.saying("stop typing", "Stop typing") } else { keys::CLOSE };
+    [next, keys::BACK].into_iter().filter(|_| attempt.frees_arrows()).chain([close]).collect()
+}

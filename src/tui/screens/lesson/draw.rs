@@ -1,0 +1,162 @@
+//! How a step looks to a student.
+
+use ratatui::layout::Rect;
+
+use super::attempt::{Attempt, Feedback, Input};
+use super::{LessonScreen, Purpose, question, workbench};
+use crate::course::StepScene;
+use crate::course::tasks::{Given, Routing, Task};
+use crate::error::{Error, Result};
+use crate::timeline::BeatKind;
+use crate::tui::app::Context;
+use crate::tui::canvas::{Canvas, Piece, split_top, total_width, wrap};
+use crate::tui::panes::{chrome, inspect};
+use crate::tui::theme::Theme;
+use crate::tui::view::{self, Narration};
+use crate::tui::viewer::Mode;
+use crate::tui::walk::Walk;
+
+pub(super) fn draw(own: &LessonScreen, canvas: &mut Canvas, area: Rect, context: &Context) {
+    let (header, body) = split_top(area, 1);
+    let title = match &own.purpose {
+        Purpose::Homework(homework) => homework.assignment.title.clone(),
+        Purpose::Rehearsal => "Practice, on other data".to_owned(),
+        _ => context.course.heading(&own.tour.place().lesson),
+    };
+    chrome::header(canvas, header, &title, &status(own, canvas, context));
+    let body = own.tour.draw_error(canvas, body);
+    let Some(walk) = &own.tour.walk else { return };
+    let attempt = own.question().map(|(_, attempt)| attempt);
+    let narration = narration(canvas.theme, walk, attempt, view::narration_width(body));
+    let (open, mut show) = (own.open_question(), walk.show(own.open_question().is_some()));
+    let (spot, sent);
+    match open.map(|(question, attempt)| (&question.task, attempt, &attempt.input)) {
+        Some((_, attempt, Input::Editor(editor))) => {
+            let main = view::narrate(canvas, body, &narration, 3);
+            return workbench::draw(canvas, main, walk, editor, attempt);
+        }
+        // The plan is what a setting changes, so it stays in view.
+        Some((_, attempt, Input::Dials { .. })) => show.hides_answers = attempt.trial.is_none(),
+        Some((Task::Route(routing), _, Input::Routes(typed))) => {
+            let keys = routing.keys.iter().map(|(key, _)| key.clone());
+            sent = keys
+                .clone()
+                .zip(Routing::read(typed))
+                .map(|(key, partition)| (key, partition as usize))
+                .collect::<Vec<_>>();
+            spot = keys.skip(sent.len()).take(1).collect::<Vec<_>>();
+            (show.spot, show.sent) = (if spot.is_empty() { show.spot } else { &spot }, &sent);
+        }
+        _ => {}
+    }
+    view::draw(canvas, body, &walk.viewer, &show, narration);
+}
+
+fn status(own: &LessonScreen, canvas: &Canvas, context: &Context) -> Vec<Piece> {
+    let (theme, walk, place) = (canvas.theme, own.tour.walk.as_ref(), own.tour.place());
+    let mut status: Vec<_> =
+        walk.into_iter().flat_map(|walk| view::clock_status(canvas, &walk.viewer, context.speed())).collect();
+    let shown = walk.map_or(context.language, |walk| walk.step().variant.language);
+    status.push((format!("{}{}  ", shown.title(), if shown == context.language { "" } else { " only" }), theme.soft()));
+    let (steps, all) = (own.tour.places.len(), context.exercises());
+    let words = match own.purpose {
+        Purpose::Study if steps <= 12 => {
+            format!(
+                "{}{}  step {} of {steps}",
+                "●".repeat(place.index + 1),
+                "○".repeat(steps - place.index - 1),
+                place.index + 1
+            )
+        }
+        Purpose::Study => format!("step {} of {steps}", place.index + 1),
+        _ => {
+            let at = all.iter().position(|own| own.question_id() == place.question_id()).unwrap_or(0);
+            format!("exercise {} of {}", at + 1, all.len())
+        }
+    };
+    status.push((words, theme.text()));
+    status
+}
+
+/// The step's own words, and its question.
+fn telling(theme: Theme, step: &StepScene, attempt: Option<&Attempt>, room: u16) -> Narration {
+    let mut narration = Narration::titled(step.title());
+    // What leads up to a question gives way to the reply.
+    if attempt.is_none_or(|attempt| !attempt.is_settled) {
+        narration.lines = theme.lines(&[], &step.prose, theme.text(), room);
+    }
+    if let Some((posed, attempt)) = step.question.as_ref().zip(attempt) {
+        question::add(&mut narration, theme, posed, attempt, room);
+        narration.note = if posed.is_exercise { posed.kind.name() } else { "predict" }.to_owned();
+    }
+    narration
+}
+
+fn narration(theme: Theme, walk: &Walk, attempt: Option<&Attempt>, room: u16) -> Narration {
+    let (step, timeline, is_open) = (walk.step(), walk.scene.timeline(), attempt.is_some_and(|own| !own.is_settled));
+    let mut narration = telling(theme, step, attempt, room);
+    // These views have no code pane, and the narration speaks of the code.
+    let has_no_code_pane =
+        matches!(walk.viewer.mode, Mode::PlanText | Mode::Why) && step.question.is_none() && step.has_new_code();
+    let is_solution =
+        !is_open && step.is_code_exercise() && attempt.and_then(Attempt::verdict).is_none_or(|verdict| !verdict.right);
+    if has_no_code_pane || is_solution {
+        let code: Vec<_> = walk.listing.lines().filter(|(_, line)| !line.is_empty()).collect();
+        let shown = &code[code.len().saturating_sub(if is_solution { 7 } else { 3 })..];
+        narration.lines.extend(shown.iter().map(|line| walk.listing.styled(theme, *line, &[])));
+    }
+    if is_open {
+        return narration;
+    }
+    let beat = &timeline.beats[walk.viewer.beat];
+    if beat.kind == BeatKind::Failure {
+        narration.lines.extend(wrap(&[(beat.caption.clone(), theme.bad())], room));
+    }
+    if let Some(name) = walk.beat_to_come().filter(|_| !walk.is_moving()) {
+        narration.note = format!("→ plays the next part: {name}");
+    }
+    let followed = inspect::followed(theme, &walk.viewer.frame(timeline));
+    narration.lines.extend(followed.filter(|_| walk.is_in_own_beats() && matches!(walk.viewer.mode, Mode::Lanes)));
+    narration
+}
+
+/// Fails if, in any state of its question, a step's words would be cut or crowd out the lanes at 80×24.
+pub fn check_fit(step: &StepScene) -> Result<()> {
+    const MOST_LINES: usize = 11;
+    let (theme, room) =
+        (Theme::default(), view::narration_width(Rect::new(0, 0, chrome::SMALLEST.0, chrome::SMALLEST.1)));
+    let mut attempts = vec![None];
+    if let Some(question) = &step.question {
+        let fresh = || Attempt::new(question, step.variant.language, None);
+        let options = if let Task::Choose(choosing) = &question.task { choosing.options.len() } else { 0 };
+        let answers =
+            (1..=options).map(|number| number.to_string()).chain([question.task.starter(step.variant.language)]);
+        let mark =
+            |typed| question.task.mark(&Given { typed, language: step.variant.language }, &Default::default()).ok();
+        let wrong = answers.filter_map(mark).filter(|verdict| !verdict.right);
+        let states = wrong.flat_map(|verdict| {
+            [false, true].map(|is_settled| Attempt {
+                feedback: Feedback::Verdict(verdict.clone()),
+                is_settled,
+                ..fresh()
+            })
+        });
+        let hinted = (0..=question.hints.len()).map(|hints| Attempt { hints, ..fresh() });
+        attempts = states.chain(hinted).chain([Attempt { is_settled: true, ..fresh() }]).map(Some).collect();
+    }
+    for attempt in &attempts {
+        let lines = telling(theme, step, attempt.as_ref(), room).lines;
+        if lines.len() > MOST_LINES {
+            return Err(Error::file(format!("this step takes {} lines at 80×24, and {MOST_LINES} fit", lines.len()))
+                .help("shorten it, or split it in two"));
+        }
+        if let Some(line) = lines.iter().find(|line| total_width(line) > room) {
+            let text: String = line.iter().map(|(text, _)| text.as_str()).collect();
+            return Err(Error::file(format!(
+                "`{}` is too long for one line at 80×24",
+                text.trim_start_matches(['▶', ' '])
+            )));
+        }
+    }
+    Ok(())
+}

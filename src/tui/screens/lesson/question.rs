@@ -1,0 +1,156 @@
+//! A question as lines of text: asked, answered wrongly, or settled.
+
+use super::attempt::{Attempt, Feedback, Input};
+use crate::course::Prose;
+use crate::course::tasks::{Gauge, Posed, Routing, Task, Verdict};
+use crate::script::Language;
+use crate::tui::canvas::{Piece, width};
+use crate::tui::theme::Theme;
+use crate::tui::view::Narration;
+
+type Lines = Vec<Vec<Piece>>;
+
+/// Adds a question to the narration.
+pub(super) fn add(narration: &mut Narration, theme: Theme, question: &Posed, attempt: &Attempt, room: u16) {
+    let lines = &mut narration.lines;
+    // Once the answer is out, a long task would only crowd it.
+    if !attempt.is_settled || !matches!(question.task, Task::Code(_) | Task::Tune(_)) {
+        lines.extend(theme.lines(&[], &question.ask, theme.strong(), room));
+    }
+    if attempt.is_settled {
+        return lines.extend(settled(theme, question, attempt.verdict(), room));
+    }
+    let entries = input(theme, &question.task, attempt, room);
+    let is_menu = matches!(attempt.input, Input::Option(_) | Input::Dials { .. });
+    narration.entries = is_menu.then_some((lines.len(), entries.len()));
+    lines.extend(entries);
+    if let (Input::Dials { .. }, Some(trial)) = (&attempt.input, &attempt.trial) {
+        let fails = trial.scene.as_ref().is_ok_and(|scene| scene.trace.failure.is_some());
+        lines.extend(trial.gauges.iter().filter(|_| !fails).map(|own| gauge(theme, own)));
+        lines.extend(fails.then(|| vec![("✗ The job fails.".to_owned(), theme.bad())]));
+    }
+    lines.extend(match (&attempt.feedback, question.hints.get(attempt.hints.wrapping_sub(1))) {
+        (Feedback::Note(note), _) => theme.lines(&[], &Prose::plain(note), theme.lit(), room),
+        (Feedback::Verdict(verdict), _) => reply(theme, &question.task, verdict, false, room),
+        (_, Some(hint)) => {
+            let lead = format!("Hint {} of {}: ", attempt.hints, question.hints.len());
+            theme.lines(&[(lead, theme.lit())], hint, theme.text(), room)
+        }
+        _ => Vec::new(),
+    });
+}
+
+/// A question for a whole room: held, with nothing chosen, or revealed.
+pub fn add_for_room(narration: &mut Narration, theme: Theme, question: &Posed, is_revealed: bool, room: u16) {
+    let mut attempt = Attempt::new(question, Language::default(), None);
+    (attempt.is_settled, attempt.is_typing) = (is_revealed, false);
+    match &mut attempt.input {
+        Input::Option(selected) | Input::Dials { selected, .. } => *selected = usize::MAX,
+        _ => {}
+    }
+    add(narration, theme, question, &attempt, room);
+    narration.entries = None;
+    if matches!(attempt.input, Input::Field(_)) && !is_revealed {
+        narration.lines.pop();
+    }
+}
+
+fn input(theme: Theme, task: &Task, attempt: &Attempt, room: u16) -> Lines {
+    let pointer = |is_chosen: bool| if is_chosen { ("▶", theme.strong()) } else { (" ", theme.text()) };
+    match (task, &attempt.input) {
+        (Task::Choose(choosing), Input::Option(selected)) => {
+            let option = |(index, text): (usize, &Prose)| {
+                let (mark, style) = pointer(index == *selected);
+                let text = text.0.first().map(|paragraph| theme.pieces(paragraph, style)).unwrap_or_default();
+                [vec![(format!("{mark} {}  ", index + 1), theme.lit())], text].concat()
+            };
+            choosing.options.iter().map(|option| &option.text).enumerate().map(option).collect()
+        }
+        (Task::Route(routing), Input::Routes(typed)) => {
+            let (sent, widest) =
+                (Routing::read(typed), routing.keys.iter().map(|(key, _)| key.len()).max().unwrap_or(0));
+            let line = |(index, (key, hash)): (usize, &(String, i32))| {
+                let (mark, style) = pointer(index == sent.len());
+                let goes = sent.get(index).map_or("?".to_owned(), |partition| format!("p{partition}"));
+                vec![
+                    (format!("{mark} "), theme.lit()),
+                    (format!("hash({key:>widest$}) = {hash:>11}"), style),
+                    (format!("  → {goes}"), theme.lit()),
+                ]
+            };
+            routing.keys.iter().enumerate().map(line).collect()
+        }
+        (Task::Tune(tuning), Input::Dials { selected, values }) => {
+            let widest =
+                tuning.dials.iter().map(|dial| width(&dial.setting)).max().unwrap_or(0).min(room.saturating_sub(14));
+            let line = |(index, value): (usize, &String)| {
+                let (mark, style) = pointer(index == *selected);
+                vec![
+                    (format!("{mark} "), theme.lit()),
+                    (format!("{:<1$}  ", tuning.dials[index].setting, usize::from(widest)), style),
+                    ("‹ ".to_owned(), theme.faint()),
+                    (value.clone(), theme.lit()),
+                    (" ›".to_owned(), theme.faint()),
+                ]
+            };
+            values.iter().enumerate().map(line).collect()
+        }
+        (_, Input::Field(typed)) => {
+            let cursor = if attempt.is_typing { theme.lit().reversed() } else { theme.text() };
+            vec![vec![
+                ("Your answer: ".to_owned(), theme.soft()),
+                (typed.clone(), theme.strong()),
+                (" ".to_owned(), cursor),
+            ]]
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// A bar on which the limit is halfway, so that both under and over can be seen.
+fn gauge(theme: Theme, gauge: &Gauge) -> Vec<Piece> {
+    const HALF: usize = 8;
+    let (mark, style) = if gauge.is_met { ("✓", theme.good()) } else { ("✗", theme.bad()) };
+    let bar = gauge.share.map_or(String::new(), |share| {
+        let cells = ((share * HALF as f64).ceil() as usize).min(2 * HALF);
+        format!("{:·<HALF$}│{:·<HALF$} ", "▇".repeat(cells.min(HALF)), "▇".repeat(cells.saturating_sub(HALF)))
+    });
+    vec![
+        (format!("{mark} "), style),
+        (format!("{:<20} ", gauge.name), theme.text()),
+        (bar, style),
+        (gauge.value.clone(), theme.strong()),
+        (format!("  needs {}", gauge.wanted), theme.soft()),
+    ]
+}
+
+fn reply(theme: Theme, task: &Task, verdict: &Verdict, is_settled: bool, room: u16) -> Lines {
+    let given = verdict.given.trim_end_matches('.');
+    let words = match task {
+        Task::Type(_) if verdict.reply.is_empty() && !is_settled => {
+            format!("✗ It is not {given}. Try again, or ask for a hint.")
+        }
+        Task::Type(_) => format!("✗ It is not {given}. "),
+        Task::Choose(_) => "✗ Not that one. ".to_owned(),
+        _ => "✗ ".to_owned(),
+    };
+    theme.lines(&[(words, theme.bad())], &verdict.reply, theme.text(), room)
+}
+
+fn settled(theme: Theme, question: &Posed, verdict: Option<&Verdict>, room: u16) -> Lines {
+    let is_right = verdict.is_some_and(|verdict| verdict.right);
+    let lead = match (&question.task, is_right) {
+        (Task::Code(_), true) => "✓ Right, on these rows and on others. ".to_owned(),
+        (Task::Tune(_), true) => "✓ That meets the budget. ".to_owned(),
+        (Task::Code(_), false) => "Worked solution: ".to_owned(),
+        (Task::Tune(_), false) => format!("One way: {}. ", question.answer().replace(' ', ", ")),
+        (_, true) => format!("✓ Right: {}. ", question.answer().trim_end_matches('.')),
+        (_, false) => format!("Answer: {}. ", question.answer().trim_end_matches('.')),
+    };
+    let missed = verdict.filter(|_| !is_right && matches!(question.task, Task::Choose(_) | Task::Type(_)));
+    let mut lines: Lines =
+        missed.into_iter().flat_map(|verdict| reply(theme, &question.task, verdict, true, room)).collect();
+    let style = if is_right { theme.good() } else { theme.lit() };
+    lines.extend(theme.lines(&[(lead, style.bold())], &question.because, theme.text(), room));
+    lines
+}

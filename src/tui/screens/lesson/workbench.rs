@@ -1,0 +1,84 @@
+//! A code exercise: the tables, what the student's code makes of them, and the editor.
+
+use ratatui::layout::Rect;
+
+use super::attempt::Attempt;
+use crate::course::Scene;
+use crate::course::tasks::Difference;
+use crate::plan::physical::describe_bytes;
+use crate::timeline::count;
+use crate::tui::canvas::{Canvas, split_left, split_top, wrap};
+use crate::tui::editor::Editor;
+use crate::tui::panes::{plan, tables};
+use crate::tui::walk::Walk;
+
+pub(super) fn draw(canvas: &mut Canvas, area: Rect, walk: &Walk, editor: &Editor, attempt: &Attempt) {
+    let (solved, run) = (&walk.step().scene, attempt.trial.as_ref().map(|trial| &trial.scene));
+    let own = run.and_then(|run| run.as_ref().ok());
+    let (left, side) = split_left(area, if area.width >= 110 { area.width - area.width * 3 / 10 } else { area.width });
+    let code_height =
+        (editor.text().split('\n').count().min(99) as u16 + 2).clamp(4, left.height.saturating_sub(5).max(4));
+    let (top, bottom) = split_top(left, left.height.saturating_sub(code_height.max(left.height / 3)));
+    let inside = canvas.pane(
+        bottom,
+        if attempt.is_typing { "Your code" } else { "Your code (Enter edits)" },
+        &own.map(|own| summary(own)).unwrap_or_default(),
+    );
+    let fault = run.and_then(|run| run.as_ref().err()).filter(|_| attempt.pending.is_none());
+    editor.draw(canvas, inside, fault.and_then(|error| error.span), attempt.is_typing);
+
+    let difference =
+        attempt.verdict().and_then(|verdict| verdict.difference.as_ref()).filter(|own| own.lines().next().is_some());
+    let unseen = difference.and_then(|difference| difference.unseen_tables.as_ref());
+    let sizes = &solved.experiment.environment.settings.what_if.sizes;
+    let mut inputs: Vec<_> =
+        solved.tables_read().into_iter().map(|(name, table)| tables::Listed::new(name, table)).collect();
+    for input in &mut inputs {
+        if let Some((name, table)) = unseen.into_iter().flatten().find(|(name, _)| *name == input.name) {
+            *input = tables::Listed { note: "other data".to_owned(), ..tables::Listed::new(name, table) };
+        } else if let Some(size) = sizes.get(&input.name) {
+            input.note = describe_bytes(*size as f64);
+        }
+    }
+    let frame = solved.timeline().frame(0, f32::MAX);
+    let rows = own.and_then(|own| own.result.as_ref()).filter(|_| difference.is_none());
+    if let Some(rows) = rows {
+        inputs.push(tables::Listed::new("your result", rows));
+        tables::draw_all(canvas, top, &inputs, &frame, walk.viewer.scroll);
+    } else {
+        let (given, outcome) = split_left(top, top.width * 3 / 5);
+        tables::draw_all(canvas, given, &inputs, &frame, walk.viewer.scroll);
+        let failure = run.and_then(|run| run.as_ref().map_or_else(Some, |scene| scene.trace.failure.as_ref()));
+        match (difference, failure) {
+            (Some(difference), _) => draw_difference(canvas, outcome, difference, walk.viewer.scroll),
+            (None, failure) => {
+                let (inside, words) = (canvas.pane(outcome, "your result", ""), failure.map(|error| error.with_help()));
+                canvas.lines(
+                    inside,
+                    &wrap(&[(words.unwrap_or_default(), canvas.theme.soft())], inside.width),
+                    walk.viewer.scroll,
+                );
+            }
+        }
+    }
+    match own {
+        Some(own) => plan::draw(canvas, side, &own.timeline().frame_at(f32::MAX), None),
+        None => drop(canvas.pane(side, "Physical plan", "")),
+    }
+}
+
+/// The plan in a few words, for a window that has no room for its pane.
+fn summary(scene: &Scene) -> String {
+    let shuffles =
+        scene.trace.stages.iter().filter(|stage| matches!(stage.end, crate::cluster::trace::End::Shuffle { .. }));
+    let join = scene.trace.join_choice().map_or("no join", |choice| choice.winner.operator());
+    format!("{join}, {}", count(shuffles.count() as u64, "shuffle"))
+}
+
+fn draw_difference(canvas: &mut Canvas, area: Rect, difference: &Difference, scroll: usize) {
+    let (theme, inside) = (canvas.theme, canvas.pane(area, "- missing  + extra", ""));
+    let (header, body) = split_top(inside, 1);
+    canvas.put(header, &format!("  {}", difference.columns.join(", ")), theme.soft());
+    let line = |line: String| vec![(line.clone(), if line.starts_with('-') { theme.lit() } else { theme.bad() })];
+    canvas.lines(body, &difference.lines().take(200).map(line).collect::<Vec<_>>(), scroll);
+}

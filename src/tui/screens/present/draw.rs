@@ -1,0 +1,116 @@
+//! How a step looks to a room.
+
+use ratatui::layout::{Constraint, Rect};
+
+use super::{Overlay, Present, Words};
+use crate::course::tasks::Task;
+use crate::course::{Prose, View};
+use crate::timeline::BeatKind;
+use crate::tui::app::Context;
+use crate::tui::canvas::{Canvas, Target, split_top};
+use crate::tui::panes::code::Listing;
+use crate::tui::panes::{chrome, inspect};
+use crate::tui::screens::draw_menu;
+use crate::tui::screens::lesson::question;
+use crate::tui::theme::Theme;
+use crate::tui::view::{self, Narration, Zoom};
+use crate::tui::viewer::{Mode, Viewer};
+use crate::tui::walk::Walk;
+
+pub(super) fn draw(own: &Present, canvas: &mut Canvas, area: Rect, context: &Context) {
+    if own.overlay == Overlay::Blank {
+        return;
+    }
+    let (theme, (header, body)) = (canvas.theme, split_top(area, 1));
+    let walk = own.tour.walk.as_ref();
+    let mut status: Vec<_> =
+        walk.into_iter().flat_map(|walk| view::clock_status(canvas, &walk.viewer, context.speed())).collect();
+    status.extend(own.manner.loops.then(|| ("looping  ".to_owned(), theme.soft())));
+    status.extend(walk.map(|walk| (format!("step {} of {}", walk.at + 1, walk.steps.len()), theme.text())));
+    chrome::header(canvas, header, &own.title, &status);
+    let body = own.tour.draw_error(canvas, body);
+    let Some(walk) = walk else { return };
+    let (step, mut show) = (walk.step(), walk.show(own.is_held));
+    let narration = narration(own, walk, theme, view::narration_width(body));
+    let (starter, mut tables) = (starter(walk).filter(|_| own.is_held), Viewer::default());
+    tables.set_mode(Mode::Tables);
+    show.listing = starter.as_ref().unwrap_or(show.listing);
+    show.lane = own.lane;
+    // A question may be about the code, and an operator can be pointed at only in the plan.
+    let needs_panes = own.is_held && step.has_new_code() || matches!(walk.viewer.mode, Mode::Inspect(Target::Node(_)));
+    show.zoom = if needs_panes && own.manner.zoom == Zoom::Stage { Zoom::All } else { own.manner.zoom };
+    show.least_narration = Some(match own.manner.words {
+        Words::Caption if !own.manner.loops => 2,
+        Words::None => 0,
+        _ => 5,
+    });
+    view::draw(canvas, body, if starter.is_some() { &tables } else { &walk.viewer }, &show, narration);
+    if let Overlay::Jump(selected) = own.overlay {
+        draw_jump_list(own, canvas, body, selected, context);
+    }
+}
+
+fn starter(walk: &Walk) -> Option<Listing> {
+    let (step, language) = (walk.step(), walk.step().variant.language);
+    let code = step.question.as_ref().filter(|question| matches!(question.task, Task::Code(_)))?.task.starter(language);
+    Some(Listing::new(code.as_str().into(), language, 0..code.len()))
+}
+
+fn first_sentence(prose: &Prose) -> Prose {
+    let mut pieces = Vec::new();
+    for (text, emphasis) in prose.0.first().into_iter().flatten() {
+        let end = format!("{text} ")
+            .match_indices(['.', '?'])
+            .map(|(at, _)| at + 1)
+            .find(|end| text[*end..].is_empty() || text[*end..].starts_with(' '));
+        pieces.push((text[..end.unwrap_or(text.len())].to_owned(), *emphasis));
+        if end.is_some() && *emphasis != crate::course::Emphasis::Code {
+            break;
+        }
+    }
+    Prose(vec![pieces])
+}
+
+fn narration(own: &Present, walk: &Walk, theme: Theme, room: u16) -> Narration {
+    let (step, frame) = (walk.step(), walk.viewer.frame(walk.scene.timeline()));
+    let mut narration = Narration::titled(step.title());
+    let is_failure = frame.beat.kind == BeatKind::Failure;
+    let prose = match (own.manner.words, &step.question) {
+        (Words::None, _) => return narration,
+        (_, Some(_)) if !own.is_held => Prose::default(),
+        (Words::Prose, _) | (_, Some(_)) => step.prose.clone(),
+        _ if own.manner.loops => step.prose.clone(),
+        _ if walk.is_in_own_beats() && step.view == View::Lanes && !is_failure => Prose::plain(&frame.beat.caption),
+        _ => first_sentence(&step.prose),
+    };
+    narration.lines = theme.lines(&[], &prose, theme.text(), room);
+    if let Some(posed) = &step.question {
+        question::add_for_room(&mut narration, theme, posed, !own.is_held, room);
+    }
+    if is_failure {
+        narration.lines.extend(theme.lines(&[], &Prose::plain(&frame.beat.caption), theme.bad(), room));
+    }
+    if matches!(walk.viewer.mode, Mode::Lanes) && walk.is_in_own_beats() && own.manner.words == Words::Prose {
+        narration.lines.extend(inspect::followed(theme, &frame));
+    }
+    if starter(walk).is_some() && !own.is_held {
+        let code = walk.listing.lines().filter(|(_, line)| !line.is_empty());
+        narration.lines.extend(code.map(|line| walk.listing.styled(theme, line, &[])));
+    }
+    narration
+}
+
+fn draw_jump_list(own: &Present, canvas: &mut Canvas, area: Rect, selected: usize, context: &Context) {
+    let theme = canvas.theme;
+    let steps = own
+        .tour
+        .places
+        .iter()
+        .zip(1..)
+        .map(|(place, number)| (format!("{number:>2}  {}", place.step().title), theme.text()));
+    let others = Present::destinations(context).into_iter().map(|(title, _)| (title, theme.soft()));
+    let entries: Vec<_> = steps.chain(others).map(|entry| vec![entry]).collect();
+    let area = area.centered(Constraint::Length(60), Constraint::Length(entries.len().min(99) as u16 + 2));
+    let inside = canvas.popup(area, "Jump to", "Esc closes");
+    draw_menu(canvas, inside, &entries, selected);
+}

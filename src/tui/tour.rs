@@ -1,0 +1,155 @@
+//! Steps on their way to the screen: prepared off the drawing thread, and again when their file or language changes.
+
+use std::sync::Arc;
+
+use ratatui::layout::Rect;
+
+use super::app::Context;
+use super::canvas::{Canvas, split_top, wrap};
+use super::jobs::{Done, Effect, Job, Message, Ticket};
+use super::walk::Walk;
+use crate::course::{self, Homework, Lesson, Place, StepScene, Variant};
+use crate::error::{Error, Result};
+use crate::limits::Budget;
+
+/// Which rows the steps are shown on.
+#[derive(Clone)]
+pub enum Data {
+    Dealt(u64),
+    /// The first deal from this seed on that has another answer than this one.
+    Afresh(u64, String),
+    Student(Arc<Homework>),
+}
+
+pub struct Tour {
+    pub places: Vec<Place>,
+    /// Where to start, until there is a walk.
+    start: usize,
+    data: Data,
+    pending: Option<Ticket>,
+    /// Whether a file has changed since it was read.
+    is_stale: bool,
+    error: Option<Error>,
+    pub walk: Option<Walk>,
+}
+
+pub enum Received {
+    Nothing,
+    /// There is a new walk. It replaces one that stood on this beat, if there was one.
+    Steps(Option<usize>),
+    Other(Ticket, Box<Done>),
+}
+
+/// The same steps, from their files as they are now.
+fn reopened(places: &[Place]) -> Result<Vec<Place>> {
+    let mut fresh: Vec<Place> = Vec::new();
+    for group in places.chunk_by(|a, b| Arc::ptr_eq(&a.lesson, &b.lesson)) {
+        let old = &group[0].lesson;
+        let lesson = if old.source.is_built_in { old.clone() } else { Arc::new(Lesson::open(&old.source.path)?) };
+        let all = Place::all(&lesson);
+        let same =
+            |place: &Place| all.iter().find(|own| own.step().id == place.step().id).or(all.get(place.index)).cloned();
+        fresh.extend(if group.len() == old.steps.len() {
+            all.clone()
+        } else {
+            group.iter().filter_map(same).collect()
+        });
+    }
+    if fresh.is_empty() { Err(Error::file("this step is no longer in its lesson")) } else { Ok(fresh) }
+}
+
+impl Tour {
+    pub fn new(places: Vec<Place>, start: usize, data: Data, context: &mut Context) -> Self {
+        let mut tour = Self { places, start, data, pending: None, is_stale: false, error: None, walk: None };
+        // The file may have changed since the course was read.
+        tour.is_stale = tour.places.iter().any(|place| !place.lesson.source.is_built_in);
+        tour.watch_files(context);
+        tour.prepare(context);
+        tour
+    }
+
+    fn watch_files(&self, context: &mut Context) {
+        let lessons = self.places.chunk_by(|a, b| Arc::ptr_eq(&a.lesson, &b.lesson));
+        context.effects.extend(lessons.flat_map(|group| group[0].lesson.paths()).map(Effect::Watch));
+    }
+
+    pub fn place(&self) -> &Place {
+        &self.places[self.walk.as_ref().map_or(self.start, |walk| walk.at)]
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.pending.is_some()
+    }
+
+    pub fn prepare(&mut self, context: &mut Context) {
+        let (places, data, is_stale, language) =
+            (self.places.clone(), self.data.clone(), self.is_stale, context.language);
+        let work = move |budget: &Budget| {
+            let places = if is_stale { reopened(&places)? } else { places };
+            match data {
+                Data::Dealt(seed) => course::prepare(&places, Variant { language, seed }, budget),
+                Data::Afresh(seed, seen) => {
+                    Ok(vec![places[0].prepare_afresh(Variant { language, seed }, &seen, budget)?])
+                }
+                Data::Student(homework) => Ok(vec![homework.prepare(&places[0], language, budget)?]),
+            }
+        };
+        self.pending = Some(context.start(Job::Prepare(Box::new(work))));
+    }
+
+    /// Call when the screen comes into view again.
+    pub fn resume(&mut self, context: &mut Context) {
+        if self.is_stale && self.error.is_none() || self.pending.is_some() {
+            self.prepare(context);
+        }
+    }
+
+    pub fn file_changed(&mut self, path: &std::path::Path) {
+        if self.places.iter().any(|place| place.lesson.paths().iter().any(|own| own == path)) {
+            (self.is_stale, self.error) = (true, None);
+        }
+    }
+
+    pub fn receive(&mut self, message: Message, context: &mut Context) -> Received {
+        let Message::Done(ticket, done) = message else { return Received::Nothing };
+        match *done {
+            Done::Prepared(Ok(steps)) if self.pending == Some(ticket) => Received::Steps(self.replace(steps, context)),
+            Done::Prepared(Err(error)) if self.pending == Some(ticket) => {
+                (self.pending, self.error) = (None, Some(error));
+                Received::Nothing
+            }
+            done => Received::Other(ticket, Box::new(done)),
+        }
+    }
+
+    fn replace(&mut self, steps: Vec<StepScene>, context: &mut Context) -> Option<usize> {
+        let (old, at) = (self.place(), self.walk.as_ref().map_or(self.start, |walk| walk.at));
+        let is_same = |step: &StepScene| step.place.step().id == old.step().id && step.place.lesson.id == old.lesson.id;
+        let at = steps
+            .get(at)
+            .filter(|step| is_same(step))
+            .map(|_| at)
+            .or_else(|| steps.iter().position(is_same))
+            .unwrap_or(at);
+        self.places = steps.iter().map(|step| step.place.clone()).collect();
+        self.places.iter().for_each(|place| context.course.put(&place.lesson));
+        self.watch_files(context);
+        if let Data::Afresh(..) = self.data {
+            self.data = Data::Dealt(steps[0].variant.seed);
+        }
+        (self.pending, self.is_stale, self.error) = (None, false, None);
+        self.walk.replace(Walk::new(steps, at)).map(|old| old.viewer.beat)
+    }
+
+    /// Draws the error, if there is one, and gives the room that is left for the last good version.
+    pub fn draw_error(&self, canvas: &mut Canvas, area: Rect) -> Rect {
+        let Some(error) = &self.error else { return area };
+        let lines = wrap(&[(error.with_help().replace('\n', " "), canvas.theme.bad())], area.width - 4);
+        let (own, rest) =
+            split_top(area, if self.walk.is_some() { lines.len().min(3) as u16 + 2 } else { area.height });
+        let note = if self.walk.is_some() { "showing the last good version" } else { "mend the file and save it" };
+        let inside = canvas.pane(own, "This lesson has a mistake", note);
+        canvas.lines(inside, &lines, 0);
+        rest
+    }
+}

@@ -1,0 +1,165 @@
+//! Going through prepared steps, a beat at a time. Lessons, exercises and presentations share this.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::app::Context;
+use super::keys::Action;
+use super::panes::code::Listing;
+use super::view::Show;
+use super::viewer::{Comparing, Mode, Viewer};
+use crate::course::{Scene, StepScene, View};
+
+pub struct Walk {
+    pub steps: Arc<[StepScene]>,
+    pub at: usize,
+    /// What is being watched: the step's own run, or the student's.
+    pub scene: Arc<Scene>,
+    beats: Range<usize>,
+    pub listing: Listing,
+    pub viewer: Viewer,
+    /// Whether another view is open than the step's own.
+    pub has_looked_away: bool,
+}
+
+/// Going forwards plays a step's first beat, and going back shows its last still.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Direction {
+    Forwards,
+    Back,
+}
+
+impl Walk {
+    pub fn new(steps: Vec<StepScene>, at: usize) -> Self {
+        let at = at.min(steps.len() - 1);
+        let (scene, (listing, viewer)) = (steps[at].scene.clone(), Default::default());
+        Self { steps: steps.into(), at, scene, beats: 1..1, listing, viewer, has_looked_away: false }
+    }
+
+    pub fn step(&self) -> &StepScene {
+        &self.steps[self.at]
+    }
+
+    pub fn is_last(&self) -> bool {
+        self.at + 1 == self.steps.len()
+    }
+
+    /// Shows the still that a step starts on.
+    pub fn enter(&mut self, index: usize, context: &mut Context) {
+        self.at = index;
+        self.watch(self.step().scene.clone());
+        self.take_own_view(context);
+        if let Mode::Compare(comparing) = &mut self.viewer.mode {
+            comparing.clock = 0.0;
+        }
+    }
+
+    pub fn watch(&mut self, scene: Arc<Scene>) {
+        self.beats = self.step().beats_of(&scene);
+        self.listing = Listing::new(scene.experiment.source.clone(), scene.experiment.language, scene.shown.clone());
+        (self.scene, self.viewer) = (scene, Viewer::default());
+        self.viewer.show(self.beats.start - 1);
+    }
+
+    fn take_own_view(&mut self, context: &mut Context) {
+        let (scene, view) = (&self.scene, self.step().view);
+        self.has_looked_away = false;
+        self.viewer.set_mode(match view {
+            View::Lanes => Mode::Lanes,
+            View::Tables => Mode::Tables,
+            View::Explain => Mode::PlanText,
+            View::Why => Mode::Why,
+            View::Compare | View::Scale => Mode::Compare(Comparing::new(
+                &scene.experiment,
+                scene.comparison().cloned(),
+                view == View::Scale,
+                context,
+            )),
+        });
+    }
+
+    pub fn play(&mut self, direction: Direction, context: &mut Context) {
+        if self.step().is_run_by_student() {
+            self.take_own_view(context);
+        }
+        let is_watched = !self.step().plays_through() || context.motion && matches!(self.viewer.mode, Mode::Lanes);
+        if direction == Direction::Forwards && !self.beats.is_empty() && is_watched {
+            self.viewer.play(self.beats.start, context);
+        } else {
+            self.viewer.show(self.beats.end - 1);
+        }
+        if direction == Direction::Back || !context.motion {
+            self.viewer.finish();
+        }
+    }
+
+    /// Shows a beat's last still, if the step has that beat.
+    pub fn return_to(&mut self, beat: usize) {
+        if self.beats.contains(&beat) {
+            self.viewer.show(beat);
+        }
+    }
+
+    pub fn is_in_own_beats(&self) -> bool {
+        self.beats.contains(&self.viewer.beat)
+    }
+
+    /// The name of the beat that the next key plays.
+    pub fn beat_to_come(&self) -> Option<&str> {
+        (self.viewer.beat + 1 < self.beats.end).then(|| self.scene.timeline().beats[self.viewer.beat + 1].name.as_str())
+    }
+
+    pub fn is_moving(&self) -> bool {
+        self.viewer.is_moving(self.scene.timeline())
+    }
+
+    pub fn tick(&mut self, seconds: f32, context: &Context) {
+        self.viewer.tick(seconds);
+        if self.step().plays_through() && !self.is_moving() && self.beat_to_come().is_some() {
+            self.viewer.play(self.viewer.beat + 1, context);
+        }
+    }
+
+    /// Gives `false` if there is no earlier picture in this step.
+    pub fn go_back(&mut self) -> bool {
+        let first = self.beats.start - usize::from(self.at == 0);
+        let has_earlier = self.viewer.beat > first && matches!(self.viewer.mode, Mode::Lanes);
+        if has_earlier {
+            self.viewer.show(self.viewer.beat - 1);
+        }
+        has_earlier
+    }
+
+    /// Handles all that stays within the step. Gives `false` for anything else, such as Next at its end.
+    pub fn update(&mut self, action: &Action, context: &mut Context) -> bool {
+        let (scene, before) = (self.scene.clone(), std::mem::discriminant(&self.viewer.mode));
+        let is_inspecting = matches!(self.viewer.mode, Mode::Inspect(_));
+        let returns = self.has_looked_away && (*action == Action::Close || *action == Action::Back && !is_inspecting);
+        if *action == Action::Next && self.step().plays_through() && self.is_moving() && self.beat_to_come().is_some() {
+            self.viewer.show(self.beats.end - 1);
+        } else if !returns && self.viewer.update(action, scene.timeline(), &scene.experiment, context) {
+            let is_own = self.step().view == View::Lanes && matches!(self.viewer.mode, Mode::Lanes);
+            self.has_looked_away =
+                !is_own && (self.has_looked_away || before != std::mem::discriminant(&self.viewer.mode));
+        } else if returns || *action == Action::Next && self.has_looked_away && !matches!(self.viewer.mode, Mode::Lanes)
+        {
+            self.take_own_view(context);
+            self.viewer.finish();
+        } else if *action == Action::Next && self.beat_to_come().is_some() {
+            self.viewer.play(self.viewer.beat + 1, context);
+        } else {
+            return *action == Action::Back && self.go_back();
+        }
+        true
+    }
+
+    pub fn show(&self, hides_answers: bool) -> Show<'_> {
+        Show {
+            tables: self.scene.tables_read(),
+            result: self.scene.result.as_ref(),
+            spot: &self.step().spot,
+            hides_answers,
+            ..Show::new(self.scene.timeline(), &self.listing)
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Exercises: how each kind is answered and marked, and what exercise mode remembers.
+
+use crossterm::event::KeyCode::{Backspace, Down, Enter, Esc, Right, Tab};
+use joinlab::course::tasks::{Given, Task};
+use joinlab::course::{QuestionKind, StepScene, Variant};
+use joinlab::limits::Budget;
+use joinlab::script::{Language, literal};
+use joinlab::tui::Start;
+
+use crate::driver::{Driver, SMALL, context, course};
+
+fn prepared(id: &str) -> StepScene {
+    course().exercise(id).unwrap().prepare(Variant::default(), &Budget::default()).unwrap()
+}
+
+fn verdict(step: &StepScene, typed: &str, language: Language) -> String {
+    let given = Given { typed: typed.to_owned(), language };
+    step.question
+        .as_ref()
+        .unwrap()
+        .task
+        .mark(&given, &Budget::default())
+        .map_or_else(|problem| problem, |own| own.describe(false))
+}
+
+#[test]
+fn code_is_marked_on_what_it_does() {
+    let (mut tested, mut surprises) = (Vec::new(), String::new());
+    for section in include_str!("answers.txt").split("@@ ").skip(1) {
+        let (id, answers) = section.trim_end().split_once('\n').unwrap();
+        let step = prepared(id);
+        let typed_out = literal::table("result", step.scene.result.as_ref().unwrap(), Language::Python);
+        let answers =
+            answers.lines().map(|line| <[&str; 3]>::try_from(line.splitn(3, " | ").collect::<Vec<_>>()).unwrap());
+        for [language, words, code] in answers.chain([["py", "on other data", &typed_out]]) {
+            let verdict = verdict(&step, code, Language::named(language).unwrap());
+            surprises
+                .extend((!verdict.contains(words)).then(|| format!("{id}: {code}\n  wanted `{words}`: {verdict}\n")));
+        }
+        tested.push(id);
+    }
+    assert!(surprises.is_empty(), "{surprises}");
+    let all = course().exercises();
+    let is_code = |place: &&joinlab::course::Place| place.step().question.as_ref().unwrap().kind == QuestionKind::Code;
+    assert_eq!(tested, all.iter().filter(is_code).map(|place| place.question_id()).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_runaway_answer_meets_a_limit_that_is_no_clock() {
+    let step = prepared("first-join");
+    for code in [
+        "while True: pass",
+        "x = [0] * 10**8",
+        "result = spark.range(10**9).groupBy().count()",
+        "while True: orders.count()",
+        "result = spark.range(10**4).crossJoin(spark.range(10**4))",
+    ] {
+        let verdict = verdict(&step, code, Language::Python);
+        assert!(verdict.contains("limit"), "{code}: {verdict}");
+    }
+}
+
+#[test]
+fn tuning_is_marked_on_the_outcome() {
+    let step = prepared("threshold-raised");
+    let said = |typed| verdict(&step, typed, Language::Python);
+    assert_eq!(said("autoBroadcastJoinThreshold = 64m, partitions=2000"), "Right.");
+    assert!(said("threshold=20MB").contains("still being shuffled"));
+    assert!(said("spark.sql.adaptive.enabled=true").contains("not one of the settings"));
+}
+
+#[test]
+fn the_whole_course_can_be_solved_by_keys_in_each_language() {
+    for language in Language::ALL {
+        let (mut start, all) = (context(), course());
+        start.language = language;
+        let mut driver = Driver::with(start, Start::Home);
+        driver.press(Enter);
+        for place in all.lessons.iter().flat_map(joinlab::course::Place::all) {
+            let step = place.prepare(Variant { language, seed: 0 }, &Budget::default()).unwrap();
+            driver.shows(step.title());
+            step.question.iter().for_each(|question| solve(&mut driver, &question.task, &question.solution()));
+            while driver.settle().text().contains(&format!("step {} of", place.index + 1)) {
+                driver.press(Right);
+            }
+        }
+        let progress = &driver.shows("The course").app.context.progress;
+        assert!(all.lessons.iter().all(|lesson| progress.is_finished(lesson)));
+        assert!(all.exercises().iter().all(|place| progress.is_solved(place.question_id())));
+    }
+}
+
+fn solve(driver: &mut Driver, task: &Task, solution: &str) {
+    match task {
+        Task::Code(_) => driver.answer_with_code(solution),
+        Task::Tune(tuning) => {
+            for (dial, value) in tuning.dials.iter().zip(tuning.read(solution).unwrap()) {
+                driver.type_in(&"]".repeat(dial.values.iter().position(|own| own.0 == value).unwrap())).press(Down);
+            }
+            driver.press(Enter)
+        }
+        _ => driver.type_in(&solution.replace('p', "")).press(Enter),
+    }
+    .shows("✓");
+}
+
+#[test]
+fn a_wrong_answer_names_the_misconception_and_can_be_tried_again() {
+    let mut driver = Driver::lesson(4, 7, SMALL);
+    driver.type_in("3").press(Enter).shows("That is one copy");
+    driver.press(Tab).shows("Each executor gets the whole table");
+    assert!(!driver.app.context.progress.is_solved("copied-rows"));
+    driver.type_in("12 rows").press(Enter).shows("✓ Right: 12");
+    assert!(driver.app.context.progress.is_solved("copied-rows"));
+}
+
+#[test]
+fn hints_end_in_the_worked_solution() {
+    let mut driver = Driver::exercise("first-join");
+    driver.type_in("h").shows("Hint 1 of 2").type_in("h").shows("Hint 2 of 2").hides("orders.join(");
+    driver.type_in("h").shows("Worked solution").shows("orders.join(customers");
+    assert!(driver.app.is_moving() && !driver.app.context.progress.is_solved("first-join"));
+}
+
+#[test]
+fn wrong_code_gets_a_reason_and_the_rows_that_differ() {
+    Driver::exercise("label-strays").control('r').shows("misses 1 row").shows("- goat, nobody");
+}
+
+#[test]
+fn an_answer_may_be_in_another_language_and_each_keeps_its_draft() {
+    let mut driver = Driver::exercise("first-join");
+    driver.press(Enter).type_in(" # mine").press(Esc).type_in("ll").shows("SELECT item FROM orders");
+    driver.type_in("l").shows("# mine").type_in("ll");
+    driver.answer_with_code("select item, name from customers natural join orders").shows("✓ Right");
+}
+
+#[test]
+fn keys_are_routed_on_the_lanes() {
+    let mut driver = Driver::exercise("route-keys");
+    driver.type_in("1").shows("13 →p1").press(Backspace).hides("→p1");
+    driver.type_in("122").press(Enter).shows("Look again at 13");
+}
+
+#[test]
+fn another_one_has_another_answer() {
+    let mut driver = Driver::exercise("anti-rows");
+    driver.type_in("2").press(Enter).shows("✓ Right").type_in("n").type_in("2").press(Enter).shows("✗ It is not 2");
+}
+
+#[test]
+fn a_missed_exercise_comes_back_after_the_rest() {
+    let mut start = context();
+    start.course.lessons.truncate(1);
+    let first = start.course.exercise("rows-out").unwrap();
+    let mut driver = Driver::with(start, Start::Exercises(Some(first)));
+    driver.type_in("99").press(Enter).press(Right).settle().press(Right);
+    while !driver.settle().text().contains("Exercise: rows out") {
+        driver.press(Right);
+    }
+    driver.hides("Last time").press(Esc).press(Esc).shows("✗ try again").shows("1 to try again");
+}
+
+#[test]
+fn the_glossary_opens_on_a_term_of_the_step() {
+    Driver::lesson(3, 2, SMALL)
+        .type_in("g")
+        .shows("Spill •")
+        .shows("a process that runs tasks")
+        .press(Esc)
+        .shows("First, sort");
+}
+
+#[test]
+fn reset_asks_first() {
+    let mut driver = Driver::lesson(4, 7, SMALL);
+    driver.type_in("12").press(Enter).press(Esc).type_in("R").shows("Are you sure?").press(Enter);
+    assert!(driver.app.context.progress.is_solved("copied-rows"));
+    driver.type_in("Ry").shows("has been reset");
+    assert!(driver.app.context.progress.answers.is_empty());
+}
