@@ -5,6 +5,7 @@
 
 pub mod error;
 pub mod limits;
+pub mod words;
 
 pub mod data;
 
@@ -13,6 +14,8 @@ pub mod plan;
 pub mod cluster;
 
 pub mod script;
+
+pub mod eventlog;
 
 pub mod timeline;
 

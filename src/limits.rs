@@ -17,6 +17,8 @@ pub const PLAN_SIZE: usize = 5_000;
 pub const PARTITIONS: usize = 100_000;
 /// A lesson, an assignment, a hand-in or a file of progress.
 pub const DOCUMENT_BYTES: usize = 4 << 20;
+/// One line of an event log.
+pub const EVENT_BYTES: usize = 256 << 20;
 /// A lesson's tables are written into its scripts.
 pub const LESSON_TABLE_ROWS: usize = 2_000;
 

@@ -28,7 +28,7 @@ pub(super) fn run(options: &Options, common: &Common) -> Ended {
         format!("{} {}", assignment.id.as_deref().unwrap_or("hand-in"), options.student.as_deref().unwrap_or_default());
     let path = options.out.clone().unwrap_or_else(|| format!("{}.json", id_of(&name)).into());
     let homework = Homework { assignment, student: options.student.clone().unwrap_or_default() };
-    let hand_in = HandIn::gather(&homework, &Store::locate().load()?);
+    let hand_in = HandIn::gather(&homework, &Store::locate().load()?)?;
     // An earlier hand-in may hold answers that were given on another computer.
     let is_earlier = |earlier: HandIn| earlier.answers.keys().all(|id| hand_in.answers.contains_key(id));
     if path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) && !HandIn::open(&path).is_ok_and(is_earlier)

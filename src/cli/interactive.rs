@@ -73,7 +73,7 @@ fn step_index(step: u16, count: usize) -> Result<usize, Failure> {
 }
 
 /// What the app starts from. Stored work that cannot be read is reported on its first screen.
-fn context(course: Course, common: &Common) -> Context {
+pub(super) fn context(course: Course, common: &Common) -> Context {
     let store = Store::locate();
     let (progress, draft) = (store.load(), store.draft());
     let mut context = Context::new(

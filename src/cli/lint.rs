@@ -1,25 +1,40 @@
 //! `joinlab lint`: every fault of a lesson or a course, each with its file and line.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Ended;
 use super::options::Common;
 use super::output::{print, warn};
-use crate::course::{Course, Lesson, lint};
-use crate::timeline::count;
+use crate::course::{Assignment, Course, Lesson, lint};
+use crate::data::text;
+use crate::limits;
 use crate::tui;
+use crate::words::count;
 
 #[derive(clap::Args)]
 pub(super) struct Options {
-    /// A lesson's file, or a course's folder [default: the course]
+    /// A lesson, a course's folder, a talk or an assignment [default: the course]
     path: Option<PathBuf>,
+}
+
+/// A talk or an assignment, which only name parts of the course.
+fn lint_list(file: &Path, common: &Common) -> Ended {
+    let mut course = common.course()?;
+    if text::read(file, limits::DOCUMENT_BYTES)?.contains("[exercises]") {
+        Assignment::open(file, &course)?;
+    } else {
+        course.find_talk(&file.to_string_lossy())?;
+    }
+    print("no faults\n")?;
+    Ok(0)
 }
 
 pub(super) fn run(options: &Options, common: &Common) -> Ended {
     let (course, mut faults) = match options.path.as_ref().or(common.course.as_ref()) {
         None => (Course::built_in()?, Vec::new()),
         Some(folder) if folder.is_dir() => Course::survey(folder)?,
+        Some(file) if file.extension().is_some_and(|extension| extension == "toml") => return lint_list(file, common),
         Some(file) => {
             let mut course = Course::default();
             course.put(&Arc::new(Lesson::open(file)?));

@@ -11,6 +11,7 @@ mod new;
 mod options;
 mod output;
 mod plain;
+mod replay;
 mod reset;
 mod run;
 
@@ -62,6 +63,7 @@ pub fn main() -> ExitCode {
         Some(Command::Export(options)) => export::run(&options, &common),
         Some(Command::HandIn(options)) => hand_in::run(&options, &common),
         Some(Command::Grade(options)) => grade::run(&options, &common),
+        Some(Command::Replay(options)) => replay::run(&options, &common),
         Some(Command::Completions { shell }) => completions(shell),
     };
     let (text, code) = match ended {

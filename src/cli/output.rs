@@ -2,7 +2,9 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
+use crate::data::files::import::Progress;
 use crate::data::text;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -37,6 +39,19 @@ pub(super) fn print_data(text: &str) -> Result<()> {
 
 pub(super) fn warn(text: &str) {
     writeln!(io::stderr(), "{}", harmless(text)).ok();
+}
+
+/// A load that takes a while shows how far it is, if someone is watching.
+pub(super) fn with_progress<T>(what: &str, load: impl FnOnce(&Progress) -> T) -> T {
+    let (started, is_watched) = (Instant::now(), io::stderr().is_terminal());
+    let show = |text: String| {
+        if is_watched && started.elapsed() > Duration::from_millis(300) {
+            write!(io::stderr(), "\r{text:40}\r").ok();
+        }
+    };
+    let loaded = load(&|done| show(format!("Reading {what:.24}: {:.0}%", 100.0 * done)));
+    show(String::new());
+    loaded
 }
 
 /// One line of standard input, or `None` at its end.

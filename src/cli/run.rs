@@ -1,9 +1,7 @@
 //! `joinlab run`: a script's output, with no terminal app.
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -41,17 +39,8 @@ impl Console for Streams {
     }
 }
 
-/// A load that takes a while shows how far it is, if someone is watching.
 fn load((name, path): &(String, PathBuf), budget: &Budget) -> Result<(String, Arc<FileTable>)> {
-    let (started, is_watched) = (Instant::now(), std::io::stderr().is_terminal());
-    let show = |text: String| {
-        if is_watched && started.elapsed() > Duration::from_millis(300) {
-            std::io::Write::write_all(&mut std::io::stderr(), format!("\r\x1b[K{text}").as_bytes()).ok();
-        }
-    };
-    let table = import::open(path, budget, &|done| show(format!("Reading {name}: {:.0}%", 100.0 * done)));
-    show(String::new());
-    Ok((name.clone(), Arc::new(table?)))
+    Ok((name.clone(), Arc::new(output::with_progress(name, |progress| import::open(path, budget, progress))?)))
 }
 
 fn report(action: &Action) -> Value {

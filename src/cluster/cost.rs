@@ -6,13 +6,12 @@ use super::trace::{End, Kind, Step};
 use crate::data::{Batch, DataType, View, unsafe_row};
 use crate::error::{Error, ErrorKind, Result};
 use crate::plan::Settings;
-use crate::plan::physical::{Strategy, describe_bytes};
+use crate::plan::physical::Strategy;
+use crate::words::describe_bytes;
 
 const MIB: f64 = 1024.0 * 1024.0;
 /// Shuffle files and broadcast pieces, as a fraction of their data size.
 pub const COMPRESSION: f64 = 0.23;
-/// How the message starts when a broadcast fails before anything is built.
-pub const TOO_MUCH_COLLECTED: &str = "Total size of serialized results";
 const NETWORK_BYTES_PER_SECOND: f64 = 125.0 * MIB;
 const DISK_BYTES_PER_SECOND: f64 = 200.0 * MIB;
 const CPU_BYTES_PER_SECOND: f64 = 400.0 * MIB;
@@ -68,6 +67,11 @@ impl HashTable {
         Self { rows: keys.len as f64 * weight, data_size: data_size as f64 * weight, keys: layout }
     }
 
+    /// Whether the driver gives up on collecting it. The limit is on compressed bytes, and 0 is none.
+    pub fn exceeds(&self, max_result_size: i64) -> bool {
+        max_result_size > 0 && self.data_size * COMPRESSION > max_result_size as f64
+    }
+
     /// Its size once built, which is never less than one page of the builder's heap.
     pub fn built_size(&self, heap: i64) -> f64 {
         let page = |share: f64| power_of_two(heap as f64 / share).clamp(MIB, 64.0 * MIB);
@@ -92,9 +96,9 @@ pub(super) fn check_broadcast(table: &HashTable, settings: &Settings) -> Result<
     let limit = |bytes: i64| describe_bytes(bytes as f64);
     let collected = table.data_size * COMPRESSION;
     let most_rows = if let KeyLayout::Bytes { .. } = table.keys { 357_913_941.0 } else { 512_000_000.0 };
-    let message = if settings.max_result_size > 0 && collected > settings.max_result_size as f64 {
+    let message = if table.exceeds(settings.max_result_size) {
         format!(
-            "{TOO_MUCH_COLLECTED} ({}) is bigger than spark.driver.maxResultSize ({})",
+            "Total size of serialized results ({}) is bigger than spark.driver.maxResultSize ({})",
             size(collected),
             limit(settings.max_result_size)
         )

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::lesson::Source;
-use super::markdown::from_toml;
+use super::markdown::{from_toml, id_of};
 use super::{Lesson, Place, assets};
 use crate::data::text;
 use crate::error::{Error, Result, Span, closest};
@@ -179,8 +179,10 @@ impl Course {
         let all = self.exercises();
         all.iter().find(|place| place.question_id() == id).cloned().ok_or_else(|| {
             let near = closest(id, all.iter().map(Place::question_id));
-            let help =
-                near.map_or("`joinlab list` shows them all".to_owned(), |near| format!("did you mean `{near}`?"));
+            let help = near
+                .map_or("`joinlab list` shows them all, and --course names another course".to_owned(), |near| {
+                    format!("did you mean `{near}`?")
+                });
             Error::file(format!("there is no exercise `{id}`")).help(help)
         })
     }
@@ -191,7 +193,7 @@ impl Course {
 
     /// A talk by its id or its file, or else a whole lesson as one.
     pub fn find_talk(&mut self, wanted: &str) -> Result<Talk> {
-        match self.talks.iter().find(|source| talk_id(source).as_deref() == Some(wanted)) {
+        match self.talks.iter().find(|source| talk_id(source).as_deref() == Some(wanted.trim_end_matches(".toml"))) {
             Some(source) => self.read_talk(source),
             None if wanted.ends_with(".toml") => self.read_talk(&Source::open(wanted.into())?),
             None => self.find(wanted).map(|lesson| Talk { title: lesson.title.clone(), steps: Place::all(&lesson) }),
@@ -203,10 +205,10 @@ impl Course {
         let WrittenTalk { title, steps } = from_toml(&source.text, 0).map_err(|error| source.fault(whole, &error))?;
         let place = |name: &String| {
             let found = name.split_once('/').and_then(|(lesson, step)| {
-                Place::all(self.lesson(lesson)?).into_iter().find(|place| place.step().id == step)
+                Place::all(self.lesson(lesson)?).into_iter().find(|place| place.step().id == id_of(step))
             });
             let error = Error::file(format!("there is no step `{name}`"))
-                .help("write the lesson's id, a slash, and the step's title in lower case with hyphens");
+                .help("write the lesson's id, a slash, and the step's title");
             found.ok_or_else(|| source.fault(source.find(whole, name).unwrap_or(whole), &error))
         };
         if steps.is_empty() {

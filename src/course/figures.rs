@@ -9,10 +9,10 @@ use crate::cluster::Trace;
 use crate::cluster::cost::Cost;
 use crate::cluster::trace::{End, Kind, RowId, Run, Step};
 use crate::error::{Error, Result, Span};
-use crate::plan::functions::group_thousands;
-use crate::plan::physical::{Strategy, describe_bytes};
+use crate::plan::physical::Strategy;
 use crate::script::{Collected, Language};
 use crate::timeline::journey;
+use crate::words::{describe_bytes, group_thousands, listed};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Figure {
@@ -118,7 +118,7 @@ impl Scene {
                 Some((_, table)) => Ok(Figure::Number(table.rows.len() as i64)),
                 None => Ok(Figure::Number(self.select(&format!("1 FROM {from}"))?.rows.len() as i64)),
             },
-            ("list", query) => self.select(query).map(|table| Figure::Text(listed(&table))),
+            ("list", query) => self.select(query).map(|table| Figure::Text(first_column(&table))),
             (function, argument) => (function.parse().ok().map(Figure::Number))
                 .or_else(|| figure(trace?, function, argument))
                 .ok_or_else(|| Error::file(format!("this step's run has no figure `{name}`"))),
@@ -137,15 +137,10 @@ impl Scene {
     }
 }
 
-/// The different values of the first column, in order, as in "Ada, Ben and Cleo".
-fn listed(table: &Collected) -> String {
+/// The different values of the first column, in order.
+fn first_column(table: &Collected) -> String {
     let values: BTreeSet<_> = table.rows.iter().filter_map(|row| row.first()).collect();
-    let mut texts: Vec<_> = values.into_iter().map(|value| value.text(&table.fields[0].ty)).collect();
-    match texts.pop() {
-        None => "none".to_owned(),
-        Some(only) if texts.is_empty() => only,
-        Some(last) => format!("{} and {last}", texts.join(", ")),
-    }
+    listed(values.into_iter().map(|value| value.text(&table.fields[0].ty)).collect())
 }
 
 pub(super) fn scan<'t>(trace: &'t Trace, table: &str) -> Option<&'t Step> {

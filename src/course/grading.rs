@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::hand_in::Entry;
 use super::tasks::Given;
-use super::{Assignment, HandIn, Homework, Place, StepScene, Variant};
+use super::{Assignment, HandIn, Homework, Place, StepScene, hand_in};
 use crate::error::{Error, Result};
 use crate::limits::Budget;
 
@@ -18,6 +17,9 @@ pub struct Script {
     pub student: String,
     /// One for each exercise of the assignment.
     pub marks: Vec<Mark>,
+    pub written: String,
+    /// Signs that the student and the grader do not have the same course.
+    pub doubts: Vec<String>,
 }
 
 pub struct Mark {
@@ -49,19 +51,6 @@ pub fn mark(step: &StepScene, given: &Given) -> (bool, String) {
     }
 }
 
-fn mark_entry(homework: &Homework, place: &Place, points: f64, entry: Option<&Entry>) -> Result<Mark> {
-    let Some(Entry { typed, language, seed }) = entry.filter(|entry| !entry.typed.trim().is_empty()) else {
-        return Ok(Mark { outcome: Outcome::Unanswered, score: 0.0, comment: "Not answered.".to_owned() });
-    };
-    let step = match homework.assignment.id {
-        Some(_) => homework.prepare(place, *language, &Budget::default()),
-        None => place.prepare(Variant { language: *language, seed: seed.unwrap_or(0) }, &Budget::default()),
-    };
-    let (right, comment) = mark(&step?, &Given { typed: typed.clone(), language: *language });
-    let (outcome, score) = if right { (Outcome::Right, points) } else { (Outcome::Wrong, 0.0) };
-    Ok(Mark { outcome, score, comment })
-}
-
 pub fn grade_one(hand_in: &HandIn, assignment: &Assignment) -> Result<Script> {
     if hand_in.assignment != assignment.id {
         let name = |id: &Option<String>| id.as_ref().map_or("the whole course".to_owned(), |id| format!("`{id}`"));
@@ -69,13 +58,27 @@ pub fn grade_one(hand_in: &HandIn, assignment: &Assignment) -> Result<Script> {
         return Err(Error::file(message).help("give the same --assignment to hand-in and to grade"));
     }
     let homework = Homework { assignment: assignment.clone(), student: hand_in.student.clone() };
-    let mark = |(place, points): &(Place, f64)| {
-        mark_entry(&homework, place, *points, hand_in.answers.get(place.question_id()))
-    };
-    Ok(Script {
-        student: hand_in.student.clone(),
-        marks: assignment.exercises.iter().map(mark).collect::<Result<_>>()?,
-    })
+    let (mut marks, mut changed) = (Vec::new(), Vec::new());
+    for (place, points) in &assignment.exercises {
+        let Some(entry) = hand_in.answers.get(place.question_id()).filter(|entry| !entry.typed.trim().is_empty())
+        else {
+            marks.push(Mark { outcome: Outcome::Unanswered, score: 0.0, comment: "Not answered.".to_owned() });
+            continue;
+        };
+        let step = entry.step(&homework, place)?;
+        changed.extend(
+            entry.posed.as_ref().filter(|posed| **posed != hand_in::digest(&step)).map(|_| place.question_id()),
+        );
+        let (right, comment) = mark(&step, &Given { typed: entry.typed.clone(), language: entry.language });
+        let (outcome, score) = if right { (Outcome::Right, *points) } else { (Outcome::Wrong, 0.0) };
+        marks.push(Mark { outcome, score, comment });
+    }
+    let is_unknown = |id: &&str| !assignment.exercises.iter().any(|(place, _)| place.question_id() == *id);
+    let unknown: Vec<_> = hand_in.answers.keys().map(String::as_str).filter(is_unknown).take(5).collect();
+    let doubts = [("the student had another version of", changed), ("it also answers what is not assigned:", unknown)];
+    let doubts =
+        doubts.into_iter().filter(|(_, ids)| !ids.is_empty()).map(|(words, ids)| format!("{words} {}", ids.join(", ")));
+    Ok(Script { student: hand_in.student.clone(), written: hand_in.written.clone(), marks, doubts: doubts.collect() })
 }
 
 /// In the order of the students' ids, after the files that could not be marked.

@@ -3,21 +3,25 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use md5::{Digest, Md5};
 use serde::{Deserialize, Serialize};
 
 use super::progress::Progress;
 use super::store::{self, Unreadable};
-use super::tasks::Given;
-use super::{Homework, Place};
-use crate::data::text;
+use super::tasks::Task;
+use super::{Homework, Place, StepScene, Variant};
+use crate::data::{text, time};
 use crate::error::{Error, Result};
-use crate::limits;
-use crate::script::Language;
+use crate::limits::{self, Budget};
+use crate::script::{Language, literal};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct HandIn {
     pub assignment: Option<String>,
     pub student: String,
+    /// In UTC, by the student's clock.
+    #[serde(default)]
+    pub written: String,
     pub answers: BTreeMap<String, Entry>,
 }
 
@@ -29,28 +33,54 @@ pub struct Entry {
     /// The data that it was given for. In an assignment the student's id decides that instead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
+    /// A digest of the exercise as the student had it, so that the grader can tell if theirs differs.
+    #[serde(default)]
+    pub posed: Option<String>,
+}
+
+/// Of all that the meaning of an answer depends on: the rows, the code that is asked about, and the options in order.
+pub(super) fn digest(step: &StepScene) -> String {
+    let tables = step.scene.tables_read().into_iter().map(|(name, rows)| literal::table(name, rows, Language::Python));
+    let options = step
+        .question
+        .iter()
+        .flat_map(|question| if let Task::Choose(own) = &question.task { &own.options[..] } else { &[] });
+    let code = (!step.is_code_exercise()).then(|| step.scene.code().to_owned());
+    let text: String = tables.chain(code).chain(options.map(|option| option.text.to_string())).collect();
+    Md5::digest(text).iter().take(4).map(|byte| format!("{byte:02x}")).collect()
+}
+
+impl Entry {
+    /// The exercise on the data that this answers.
+    pub(super) fn step(&self, homework: &Homework, place: &Place) -> Result<StepScene> {
+        match homework.assignment.id {
+            Some(_) => homework.prepare(place, self.language, &Budget::default()),
+            None => {
+                place.prepare(Variant { language: self.language, seed: self.seed.unwrap_or(0) }, &Budget::default())
+            }
+        }
+    }
 }
 
 impl HandIn {
-    pub fn gather(homework: &Homework, progress: &Progress) -> Self {
-        let entry = |place: &Place| match homework.assignment.id {
-            Some(_) => {
-                let Given { typed, language } = progress.homework.get(&homework.key(place))?.clone();
-                Some(Entry { typed, language, seed: None })
+    pub fn gather(homework: &Homework, progress: &Progress) -> Result<Self> {
+        let mut answers = BTreeMap::new();
+        for (place, _) in &homework.assignment.exercises {
+            let entry = |typed: &String, language, seed| Entry { typed: typed.clone(), language, seed, posed: None };
+            let entry = match homework.assignment.id {
+                Some(_) => progress.homework.get(&homework.key(place)).map(|own| entry(&own.typed, own.language, None)),
+                None => {
+                    progress.answers.get(place.question_id()).map(|own| entry(&own.typed, own.language, Some(own.seed)))
+                }
+            };
+            if let Some(entry) = entry.filter(|entry| !entry.typed.trim().is_empty()) {
+                let posed = Some(digest(&entry.step(homework, place)?));
+                answers.insert(place.question_id().to_owned(), Entry { posed, ..entry });
             }
-            None => {
-                let answer = progress.answers.get(place.question_id())?;
-                Some(Entry { typed: answer.typed.clone(), language: answer.language, seed: Some(answer.seed) })
-            }
-        };
-        let answers = homework.assignment.exercises.iter().filter_map(|(place, _)| {
-            Some((place.question_id().to_owned(), entry(place).filter(|entry| !entry.typed.trim().is_empty())?))
-        });
-        Self {
-            assignment: homework.assignment.id.clone(),
-            student: homework.student.clone(),
-            answers: answers.collect(),
         }
+        let now = std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs() as i64);
+        let (assignment, written) = (homework.assignment.id.clone(), time::format_timestamp(now * 1_000_000));
+        Ok(Self { assignment, student: homework.student.clone(), written, answers })
     }
 
     pub fn to_json(&self) -> String {
@@ -64,7 +94,8 @@ impl HandIn {
     pub fn parse(text: &str) -> Result<Self> {
         store::from_json(text).map_err(|problem| match problem {
             Unreadable::Newer => Error::file("it is from a newer joinlab"),
-            Unreadable::Damaged(error) => Error::file(format!("it is damaged, or is no hand-in: {error}")),
+            Unreadable::Damaged(error) => Error::file(format!("it is damaged, or is no hand-in: {error}"))
+                .help("ask for the file that `joinlab hand-in` wrote"),
         })
     }
 }

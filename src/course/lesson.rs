@@ -209,7 +209,7 @@ impl Lesson {
                 || Error::file(format!("there is no column `{entry}` to vary")).help("write it as table.column");
             let (column, table) = found.ok_or_else(|| missing().at(written(entry)))?;
             table.varied.push(column);
-            table.loses_rows = true;
+            table.loses_rows |= !table.is_unique(column);
         }
         // Unless some table changes, an answer could pass by typing out its rows.
         tables.iter_mut().take(1).for_each(|first| first.loses_rows |= self.vary.is_empty());

@@ -160,7 +160,13 @@ fn beats(
             let found = scene.beat(name, from).map(|beat| beat + 1);
             found.map_err(|error| error.at(lesson.source.find(step.span, &format!("\"{name}\""))))
         };
-        let start = stage.from.as_ref().map_or(Ok(before.end), |name| after(name, 0))?;
-        Ok(start..stage.play.as_ref().map_or(Ok(start), |name| after(name, start))?)
+        let (end, question) =
+            (scene.timeline().beats.len(), step.question.as_ref().filter(|_| stage.view == View::Lanes));
+        // A question must not open on the picture that answers it.
+        let rewinds = question.is_some_and(|question| question.kind == QuestionKind::Route || before.end == end);
+        let start = stage.from.as_ref().map_or(Ok(if rewinds { 1 } else { before.end }), |name| after(name, 0))?;
+        let is_replayed =
+            question.is_some_and(|question| question.is_exercise && question.kind != QuestionKind::Concept);
+        Ok(start..stage.play.as_ref().map_or(Ok(if is_replayed { end } else { start }), |name| after(name, start))?)
     })
 }

@@ -31,6 +31,11 @@ pub(super) struct Table {
 }
 
 impl Table {
+    pub fn is_unique(&self, column: usize) -> bool {
+        let mut seen = std::collections::HashSet::new();
+        self.written.rows.iter().all(|row| !row[column].is_null() && seen.insert(&row[column]))
+    }
+
     /// Drawing from a column's own values keeps its character: a hot key stays hot, and a rare one may go missing.
     pub fn dealt(&self, random: &mut Xoshiro256PlusPlus) -> Collected {
         let (mut table, count) = (self.written.clone(), self.written.rows.len() as u32);
@@ -40,6 +45,12 @@ impl Table {
         }
         for &column in &self.varied {
             let values: Vec<_> = self.written.rows.iter().map(|row| &row[column]).collect();
+            if self.is_unique(column) {
+                let mut values = values;
+                values.shuffle(random);
+                table.rows.iter_mut().zip(values).for_each(|(row, value)| row[column] = value.clone());
+                continue;
+            }
             let commonest = values.iter().rev().max_by_key(|value| values.iter().filter(|own| own == value).count());
             // A column of nothing but NULL would have no type.
             let certain =

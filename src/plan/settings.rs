@@ -236,6 +236,10 @@ impl Settings {
         self.written.get(name).map(String::as_str)
     }
 
+    pub fn all_written(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.written.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
     /// A setting's value: `None` if Spark has no default for it, and an error if the name is unknown.
     pub fn get(&self, name: &str) -> Result<Option<&str>> {
         let modelled = MODELLED.iter().map(|(name, default, _)| (*name, *default));

@@ -21,6 +21,16 @@ pub fn is_plain_name(name: &str) -> bool {
         && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
 }
 
+/// The nearest plain name to any text.
+pub fn plain_name(text: &str) -> String {
+    let name = text.to_lowercase().replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+    if is_plain_name(&name) { name } else { format!("t{name}") }
+}
+
+pub fn is_python_keyword(name: &str) -> bool {
+    super::python::parse(&format!("{name} = 0")).is_err()
+}
+
 pub fn setting(name: &str, value: &str, language: Language) -> String {
     match language {
         Language::Sql => format!("SET {name} = {value};\n"),

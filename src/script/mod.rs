@@ -8,6 +8,8 @@ mod catalog;
 mod eval;
 mod highlight;
 pub mod literal;
+pub mod program;
+pub mod proposal;
 mod python;
 mod scala;
 mod session;

@@ -2,14 +2,9 @@
 
 use crate::cluster::trace::{End, JoinStep, Kind, OutlineNode, Routing, Stage, Step};
 use crate::cluster::{Trace, cost};
-use crate::plan::functions::group_thousands;
 use crate::plan::logical::{JoinType, Side};
-use crate::plan::physical::{Strategy, describe_bytes};
-
-/// `1 row`, or `1,200 rows`.
-pub fn count(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", group_thousands(&number.to_string()), if number == 1 { "" } else { "s" })
-}
+use crate::plan::physical::Strategy;
+use crate::words::{count, describe_bytes};
 
 fn rows(number: u64) -> String {
     count(number, "row")
@@ -42,20 +37,20 @@ fn is_shuffled(step: &Step) -> bool {
 }
 
 pub(super) fn transform(step: &Step, rows_in: u64) -> String {
-    let (from, to) = (rows(rows_in), rows(step.rows()));
+    let (from, verb, to) = (rows(rows_in), if rows_in == 1 { "becomes" } else { "become" }, rows(step.rows()));
     match &step.kind {
         Kind::Filter { condition } => {
-            format!("Each task drops the rows of {} that fail {condition}: {from} become {to}.", step.subject)
+            format!("Each task drops the rows of {} that fail {condition}: {from} {verb} {to}.", step.subject)
         }
         Kind::Aggregate { partial: true } => {
-            format!("Each task first reduces its own rows, one for each group, so {from} become {to} before any moves.")
+            format!("Each task first reduces its own rows, one for each group, so {from} {verb} {to} before any moves.")
         }
         Kind::Aggregate { partial: false } => {
             let lead = if is_shuffled(&step.inputs[0]) { "Every" } else { "No shuffle is needed: every" };
-            format!("{lead} row of a group is in one task, which reduces it: {from} become {to}.")
+            format!("{lead} row of a group is in one task, which reduces it: {from} {verb} {to}.")
         }
-        Kind::Multiply => format!("Each row of {} becomes several: {from} become {to}.", step.subject),
-        _ => format!("Each task stops early: {from} become {to}."),
+        Kind::Multiply => format!("Each row of {} becomes several: {from} {verb} {to}.", step.subject),
+        _ => format!("Each task stops early: {from} {verb} {to}."),
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::{Beat, BeatKind, Chip, Lane, Look, Mark, Move, Pile, Shelf, Shot, Still, Timeline, captions};
+use super::{Beat, BeatKind, Chip, Lane, Look, Mark, Move, Pile, Shelf, Shot, Still, Timeline, Unit, captions};
 use crate::cluster::Trace;
 use crate::cluster::trace::{Kind, Lineage, NodeId, Outline, RowId, Seen, Stage, Step};
 use crate::plan::physical::Strategy;
@@ -44,7 +44,8 @@ pub(super) fn direct(trace: Arc<Trace>, followed: Option<RowId>) -> Timeline {
     keys.sort_by(|a, b| super::joins::compare_keys(Some(a), Some(b)));
     let stills = beats.iter().flat_map(|beat| beat.shots.last()).map(|shot| &shot.after);
     let fullest_shelf = stills.map(Still::fullest_shelf).max().unwrap_or(0);
-    Timeline { trace, tables, fullest_shelf, keys, followed, beats }
+    let lanes = (0..trace.executors).map(|index| format!("exec {index}")).collect();
+    Timeline { trace, tables, fullest_shelf, keys, followed, unit: Unit::Rows, lanes, beats }
 }
 
 /// Rows that set out one after another, each taking `share` of the shot.

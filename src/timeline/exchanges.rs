@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::director::{Director, staggered};
 use super::{BeatKind, Flow, Lane, Mark, Pile, Shelf, Shot, Still, captions, journey};
-use crate::cluster::cost::TOO_MUCH_COLLECTED;
 use crate::cluster::trace::{Block, End, Kind, Lineage, NodeId, RowId, Run, Seen, Stage, Step};
 
 /// Takes turns among the lanes, so that all executors are seen to work at once.
@@ -154,7 +153,11 @@ impl Director<'_> {
             return self.travel(trip, before, shot, travellers);
         }
         let chips = root.seen().map(|(_, seen)| self.chip(seen)).collect();
-        self.world.replace(&[root.node], vec![Pile { chips, bytes: bytes as f64 * root.weight, ..base }]);
+        let most = self.trace.max_result_size;
+        let is_given_up = self.trace.failure.is_some()
+            && matches!(&stage.end, End::Broadcast { table: Some(table), .. } if table.exceeds(most));
+        let held = if is_given_up { most as f64 } else { bytes as f64 * root.weight };
+        self.world.replace(&[root.node], vec![Pile { chips, bytes: held, ..base }]);
         self.world.counts.insert(node, root.rows());
         self.world.traffic.network_rows += rows;
         self.world.traffic.network_bytes += bytes;
@@ -162,8 +165,7 @@ impl Director<'_> {
         let name = format!("collect {}", root.subject);
         let trip = Trip { kind: BeatKind::Collect, name, caption: captions::collect(stage), active: vec![node] };
         self.travel(trip, before, shot, travellers);
-        let is_last = self.trace.stages.last().is_some_and(|last| std::ptr::eq(last, stage));
-        if is_last && self.trace.failure.iter().any(|failure| failure.to_string().contains(TOO_MUCH_COLLECTED)) {
+        if is_given_up {
             return;
         }
         if let End::Broadcast { table: Some(table), hashed, .. } = &stage.end {

@@ -1,8 +1,8 @@
 //! One row's story: its values, its hash, where it went, and whom it met.
 
-use super::count;
 use crate::cluster::Trace;
 use crate::cluster::trace::{End, Kind, Lineage, RowId, Seen, Step};
+use crate::words::count;
 
 /// A row's way through its first shuffle.
 #[derive(Clone, Debug, PartialEq)]

@@ -8,12 +8,13 @@ mod director;
 mod exchanges;
 mod joins;
 pub mod journey;
+mod replay;
+mod replay_captions;
 mod still;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub use captions::count;
 pub use still::{Chip, Lane, Look, Mark, Pile, Shelf, Still};
 
 use crate::cluster::Trace;
@@ -29,8 +30,18 @@ pub struct Timeline {
     /// The keys in order of appearance, which gives each its colour.
     pub keys: Vec<Arc<str>>,
     pub followed: Option<RowId>,
+    pub unit: Unit,
+    /// The name of each executor's lane.
+    pub lanes: Vec<String>,
     /// The first beat is the opening still, and takes no time.
     pub beats: Vec<Beat>,
+}
+
+/// What the `rows` of piles, flows and traffic count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Rows,
+    Bytes,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -31,6 +31,8 @@ pub enum Look {
     /// An outer join's row that found no partner.
     Padded,
     Group,
+    /// The two sides of a join together, which a log does not tell apart.
+    Mixed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,12 +86,28 @@ pub struct Pile {
     pub is_copy: bool,
 }
 
+impl Pile {
+    pub(super) fn of_bytes(
+        owner: NodeId,
+        lane: Lane,
+        shelf: Shelf,
+        label: &'static str,
+        look: Look,
+        bytes: u64,
+    ) -> Self {
+        let (task, partition, chips) = Default::default();
+        Self { owner, lane, shelf, task, partition, label, look, rows: bytes, bytes: 0.0, chips, is_copy: false }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Still {
     pub piles: Vec<Pile>,
     /// The rows that each operator has given, for those that have started.
     pub counts: BTreeMap<NodeId, u64>,
     pub traffic: Traffic,
+    /// A few words on each lane, in a replay.
+    pub notes: Vec<String>,
 }
 
 impl Still {

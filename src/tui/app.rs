@@ -236,7 +236,7 @@ impl App {
 
     pub fn receive(&mut self, message: Message) {
         match message {
-            Message::Problem(problem) => self.context.notice = Some(problem),
+            Message::Notice(problem) => self.context.notice = Some(problem),
             Message::Changed(path, text) => {
                 self.screens.iter_mut().for_each(|screen| screen.file_changed(&path, &text, &mut self.context));
                 self.with_screen(|screen, context| screen.resume(context));

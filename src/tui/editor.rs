@@ -187,8 +187,11 @@ impl Editor {
                 if has_fault { theme.bad().bold() } else { theme.faint() },
             );
             // Only the cursor's line scrolls sideways, so that the rest stay readable.
-            let mut hidden =
-                if index == cursor_line { (before_cursor.saturating_add(4)).saturating_sub(text.width) } else { 0 };
+            let mut hidden = if index == cursor_line && has_focus {
+                (before_cursor.saturating_add(4)).saturating_sub(text.width)
+            } else {
+                0
+            };
             let mut pieces = self.listing.styled(theme, (line.0, &format!("{} ", line.1)), &marks);
             let skipped = pieces
                 .iter()

@@ -30,12 +30,16 @@ impl Headless {
     pub fn carry_out(&mut self) {
         while !self.app.context.effects.is_empty() {
             match self.app.context.effects.remove(0) {
-                Effect::Run(ticket, job) => job.run(&Budget::default(), &mut |done| {
-                    if let super::Done::Prepared(prepared) = &done {
-                        self.failure = prepared.as_ref().err().cloned();
+                Effect::Run(ticket, job) => {
+                    let (sender, results) = std::sync::mpsc::channel();
+                    job.run(&Budget::default(), &|done| drop(sender.send(done)));
+                    for done in results.try_iter() {
+                        if let super::Done::Prepared(prepared) = &done {
+                            self.failure = prepared.as_ref().err().cloned();
+                        }
+                        self.app.receive(Message::Done(ticket, Box::new(done)));
                     }
-                    self.app.receive(Message::Done(ticket, Box::new(done)));
-                }),
+                }
                 Effect::Cue(cue) => self.cue = Some(cue),
                 Effect::Quit => self.has_quit = true,
                 _ => {}

@@ -7,9 +7,12 @@ use crate::course::progress::Change;
 use crate::course::store::{Cue, Draft};
 use crate::course::tasks::{Given, Task, Trial};
 use crate::course::{Comparison, Experiment, Observation, StepScene, Sweep};
+use crate::data::files::{FileTable, import};
 use crate::error::Result;
+use crate::eventlog::{self, Log};
 use crate::limits::Budget;
 use crate::plan::physical::Strategy;
+use crate::script::proposal;
 use crate::timeline::Timeline;
 
 /// Tells the answer to one request from the answer to an older one.
@@ -32,6 +35,8 @@ pub enum Effect {
     Watch(PathBuf),
     /// Reports a file as it is now, and then each change.
     Follow(PathBuf),
+    /// Writes the script as a program for Spark.
+    SaveProgram(Box<Experiment>),
     Cue(Cue),
     Cancel,
     Copy(String),
@@ -44,16 +49,50 @@ pub type Preparation = dyn FnOnce(&Budget) -> Result<Vec<StepScene>> + Send;
 pub enum Job {
     Prepare(Box<Preparation>),
     Try(Box<(Task, Given)>),
+    ReadLog(PathBuf),
+    Browse(PathBuf),
+    /// Adds tables to those that are loaded, in the place of any with the same name.
+    Load {
+        files: Vec<(String, PathBuf)>,
+        loaded: Tables,
+    },
     Observe(Experiment),
-    Compare { experiment: Experiment, strategies: Option<[Strategy; 2]>, with_chart: bool },
+    Compare {
+        experiment: Experiment,
+        strategies: Option<[Strategy; 2]>,
+        with_chart: bool,
+    },
 }
 
 pub enum Done {
     Prepared(Result<Vec<StepScene>>),
+    /// How much of a long job is done, from 0 to 1.
+    Progress(f32),
+    LogRead(Result<Log>),
+    Browsed(Result<(PathBuf, Vec<import::Entry>)>),
+    Loaded(Result<Loaded>),
     Tried(Option<Trial>),
     Observed(Box<Observation>, Result<Timeline>),
     Compared(Result<Arc<Comparison>>),
     Swept(Result<Sweep>),
+}
+
+type Tables = Vec<(String, Arc<FileTable>)>;
+
+pub struct Loaded {
+    pub tables: Tables,
+    /// A script that joins them.
+    pub proposal: String,
+}
+
+fn load(files: &[(String, PathBuf)], mut tables: Tables, budget: &Budget, report: &dyn Fn(Done)) -> Result<Loaded> {
+    for (index, (name, path)) in files.iter().enumerate() {
+        let table =
+            import::open(path, budget, &|done| report(Done::Progress((index as f32 + done) / files.len() as f32)))?;
+        tables.retain(|(own, _)| own != name);
+        tables.push((name.clone(), Arc::new(table)));
+    }
+    Ok(Loaded { proposal: proposal::propose(&tables)?, tables })
 }
 
 /// What comes back to the app from outside it.
@@ -63,11 +102,11 @@ pub enum Message {
     Saved(PathBuf, String),
     /// A file that is being watched has this text now.
     Changed(PathBuf, String),
-    Problem(String),
+    Notice(String),
 }
 
 impl Job {
-    pub fn run(self, budget: &Budget, report: &mut dyn FnMut(Done)) {
+    pub fn run(self, budget: &Budget, report: &dyn Fn(Done)) {
         let budgeted = |mut experiment: Experiment| {
             experiment.environment.budget = budget.clone();
             experiment
@@ -80,6 +119,12 @@ impl Job {
                 trial.iter().flat_map(|trial| &trial.scene).for_each(|scene| _ = scene.timeline());
                 report(Done::Tried(trial));
             }
+            Self::ReadLog(path) => {
+                let log = eventlog::read(&path, budget, &|done| report(Done::Progress(done)));
+                report(Done::LogRead(log));
+            }
+            Self::Browse(folder) => report(Done::Browsed(import::browse(&folder))),
+            Self::Load { files, loaded } => report(Done::Loaded(load(&files, loaded, budget, report))),
             Self::Observe(experiment) => {
                 let observation = budgeted(experiment).run();
                 let timeline = observation.trace().map(|trace| Timeline::new(trace, None));

@@ -49,6 +49,8 @@ pub enum Action {
     Swap(usize),
     NextQuery,
     Examples,
+    Tables,
+    SaveProgram,
     Save,
     /// A key that is text, or that edits text.
     Edit(KeyEvent),
@@ -194,6 +196,15 @@ pub const NEXT_QUERY: Binding =
     bind(&[letter('a')], Action::NextQuery, "a", "next query", "Watch another of the script's actions");
 pub const EXAMPLES: Binding =
     bind(&[Control('o')], Action::Examples, "^O", "examples", "Pick an example, in PySpark, Scala or SQL");
+pub const TABLES: Binding =
+    bind(&[Control('t')], Action::Tables, "^T", "tables", "Add a table from a file of your own");
+pub const SAVE_PROGRAM: Binding = bind(
+    &[Control('e')],
+    Action::SaveProgram,
+    "^E",
+    "for Spark",
+    "Save it, with its tables and settings, as a PySpark program",
+);
 pub const SAVE: Binding = bind(&[Control('s')], Action::Save, "^S", "save", "Save the script");
 pub const EDITING: Binding = bind(
     &[],

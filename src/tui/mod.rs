@@ -63,6 +63,7 @@ async fn event_loop(
     terminal::watch_signals(move |signal| drop(sender.send(signal)))?;
     let (mut terminal, _restores) = terminal::open()?;
     let (mut events, mut drawn) = (EventStream::new(), None::<ratatui::buffer::Buffer>);
+    let mut late_answer = terminal::LateAnswer::default();
     loop {
         for effect in std::mem::take(&mut app.context.effects) {
             match effect {
@@ -105,7 +106,7 @@ async fn event_loop(
         if let Some(Event::Resize(..)) = event {
             drawn = None;
         }
-        event.into_iter().for_each(|event| app.handle(event));
+        event.into_iter().filter(|event| !late_answer.holds(event)).for_each(|event| app.handle(event));
         message.into_iter().for_each(|message| app.receive(message));
     }
 }

@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, Stdout, Write};
 use std::time::Duration;
 
 use crossterm::event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
@@ -30,6 +31,29 @@ pub fn detect_palette() -> Palette {
         Palette::Light
     } else {
         Palette::Dark
+    }
+}
+
+/// Drops an answer to `detect_palette` that comes too late, as over a slow link. It would arrive as typed keys.
+#[derive(Default)]
+pub struct LateAnswer {
+    keys_left: u8,
+}
+
+impl LateAnswer {
+    pub fn holds(&mut self, event: &Event) -> bool {
+        let Event::Key(KeyEvent { code: KeyCode::Char(letter), modifiers, .. }) = *event else { return false };
+        let was_inside = self.keys_left > 0;
+        self.keys_left = match (letter, modifiers) {
+            (']', KeyModifiers::ALT) => 32,
+            ('\\', KeyModifiers::ALT) | ('g', KeyModifiers::CONTROL) => 0,
+            _ if letter.is_ascii_hexdigit() || "rg:;/".contains(letter) => self.keys_left.saturating_sub(1),
+            _ => {
+                self.keys_left = 0;
+                return false;
+            }
+        };
+        was_inside || self.keys_left > 0
     }
 }
 

@@ -107,6 +107,11 @@ impl Theme {
         self.text().bg(Color::from_u32([0x272d38, 0xdde2ea, 0x0030a0][self.palette as usize]))
     }
 
+    /// A solid chip that is out of the spotlight.
+    pub fn dimmed(self) -> Style {
+        self.soft().bg(Color::from_u32([0x272d38, 0xdde2ea, 0x303030][self.palette as usize]))
+    }
+
     pub fn paper(self) -> Style {
         if self.palette == Palette::Contrast { self.text().bg(Color::from_u32(0)) } else { Style::new() }
     }

@@ -151,7 +151,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect, viewer: &Viewer, show: &Show, mut n
             let all: Vec<_> = show.tables.iter().map(|(name, rows)| Listed::new(name, rows)).chain([result]).collect();
             let tallest =
                 all.iter().flat_map(|table| &table.rows).map(|rows| rows.len().min(99) as u16 + 3).max().unwrap_or(3);
-            let code_height = show.listing.height(main.width).min(main.height / 2);
+            let code_height =
+                show.listing.height(main.width).min(main.height / 2).min(main.height.saturating_sub(tallest).max(4));
             let (top, bottom) = split_top(main, tallest.min(main.height - code_height));
             tables::draw_all(canvas, top, &all, &frame, viewer.scroll);
             code::draw(canvas, split_top(bottom, show.listing.height(main.width)).0, show.listing, &[]);
@@ -192,6 +193,9 @@ fn draw_side(canvas: &mut Canvas, area: Rect, viewer: &Viewer, show: &Show, fram
         return code::draw(canvas, rest, show.listing, &[]);
     }
     let selected = viewer.selected_node();
+    if show.listing.source.is_empty() {
+        return plan::draw(canvas, area, frame, selected);
+    }
     let shows_result = frame.is_last_beat() != viewer.swaps_pane;
     let result_height = show.timeline.trace.result_rows().min(40) as u16 + 3;
     let spare = area

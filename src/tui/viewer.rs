@@ -231,7 +231,7 @@ impl Viewer {
         &mut self,
         action: &Action,
         timeline: &Timeline,
-        experiment: &Experiment,
+        experiment: Option<&Experiment>,
         context: &mut Context,
     ) -> bool {
         if let Mode::Compare(comparing) = &mut self.mode
@@ -268,7 +268,9 @@ impl Viewer {
             (Action::Why, _) => self.set_mode(Mode::Why),
             (Action::PlanText, _) => self.set_mode(Mode::PlanText),
             (Action::Compare, _) => {
-                self.set_mode(Mode::Compare(Comparing::new(experiment, None, false, context)));
+                self.set_mode(
+                    experiment.map_or(Mode::Lanes, |own| Mode::Compare(Comparing::new(own, None, false, context))),
+                );
                 self.is_paused = false;
             }
             (Action::Focus(_), _) => self.swaps_pane = !self.swaps_pane,
@@ -277,6 +279,26 @@ impl Viewer {
             _ => return false,
         }
         true
+    }
+
+    /// The same, for a screen on which every beat of the run can be reached.
+    pub fn roam(
+        &mut self,
+        action: &Action,
+        timeline: &Timeline,
+        experiment: Option<&Experiment>,
+        context: &mut Context,
+    ) {
+        let last = timeline.beats.len() - 1;
+        match action {
+            _ if self.update(action, timeline, experiment, context) => {}
+            Action::Next if matches!(self.mode, Mode::Lanes) && self.beat < last => self.play(self.beat + 1, context),
+            Action::Next if !matches!(self.mode, Mode::Compare(_)) => self.show((self.beat + 1).min(last)),
+            Action::Back => self.show(self.beat.saturating_sub(1)),
+            Action::Jump(direction) => self.show(if *direction < 0 { 0 } else { last }),
+            Action::Click(Target::Beat(beat), _) => self.play(*beat, context),
+            _ => {}
+        }
     }
 
     /// An upper bound, so that scrolling back answers soon after scrolling too far.

@@ -137,7 +137,7 @@ impl Walk {
         let returns = self.has_looked_away && (*action == Action::Close || *action == Action::Back && !is_inspecting);
         if *action == Action::Next && self.step().plays_through() && self.is_moving() && self.beat_to_come().is_some() {
             self.viewer.show(self.beats.end - 1);
-        } else if !returns && self.viewer.update(action, scene.timeline(), &scene.experiment, context) {
+        } else if !returns && self.viewer.update(action, scene.timeline(), Some(&scene.experiment), context) {
             let is_own = self.step().view == View::Lanes && matches!(self.viewer.mode, Mode::Lanes);
             self.has_looked_away =
                 !is_own && (self.has_looked_away || before != std::mem::discriminant(&self.viewer.mode));

@@ -9,10 +9,12 @@ use std::time::{Duration, SystemTime};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::jobs::{Effect, Job, Message, Ticket};
+use crate::course::Experiment;
 use crate::course::store::{Store, free_name};
 use crate::data::text;
 use crate::error::Result;
 use crate::limits::{self, Budget};
+use crate::script::program;
 
 pub struct Workers {
     messages: UnboundedSender<Message>,
@@ -37,13 +39,13 @@ impl Workers {
         let work = move || {
             // The two share one budget, so the run before must give its memory back first.
             earlier.map(JoinHandle::join);
-            job.run(&budget, &mut |done| {
+            job.run(&budget, &|done| {
                 drop(budget.check_cancelled().map(|()| messages.send(Message::Done(ticket, Box::new(done)))))
             })
         };
         match std::thread::Builder::new().stack_size(64 << 20).spawn(work) {
             Ok(thread) => self.engine_thread = Some(thread),
-            Err(error) => drop(self.messages.send(Message::Problem(format!("cannot start the engine: {error}")))),
+            Err(error) => drop(self.messages.send(Message::Notice(format!("cannot start the engine: {error}")))),
         }
     }
 
@@ -61,6 +63,18 @@ impl Workers {
         drop(self.files);
         self.file_thread.join().ok();
     }
+}
+
+fn save_program(Experiment { source, language, environment, .. }: &Experiment) -> String {
+    let left_out = program::not_carried(environment).join(", ");
+    let note = if left_out.is_empty() {
+        left_out
+    } else {
+        format!(" It lacks what only joinlab can lay over a script: {left_out}.")
+    };
+    let written = program::write(source, *language, environment, Path::new(""));
+    written
+        .map_or_else(|error| error.with_help(), |path| format!("Saved as {}, for spark-submit.{note}", path.display()))
 }
 
 /// Two saves can fall within one tick of a coarse clock, so the length counts too.
@@ -96,6 +110,9 @@ impl Keeper {
                     Effect::Save { path, text, is_new } => {
                         self.save(if is_new { free_name(&path) } else { path }, text)
                     }
+                    Effect::SaveProgram(experiment) => {
+                        drop(self.replies.send(Message::Notice(save_program(&experiment))))
+                    }
                     Effect::Watch(path) => drop(self.watched.insert(path.clone(), stamp(&path))),
                     Effect::Follow(path) => drop(self.watched.insert(path, None)),
                     _ => {}
@@ -112,14 +129,14 @@ impl Keeper {
         let Some(outcome) = outcome else { return };
         let problem = outcome.err().map(|error| error.to_string());
         if std::mem::replace(&mut self.complaint, problem.clone()) != problem {
-            problem.into_iter().for_each(|problem| drop(self.replies.send(Message::Problem(problem))));
+            problem.into_iter().for_each(|problem| drop(self.replies.send(Message::Notice(problem))));
         }
     }
 
     fn save(&self, path: PathBuf, text: String) {
         let reply = match text::write(&path, &text) {
             Ok(()) => Message::Saved(path, text),
-            Err(error) => Message::Problem(format!("cannot save {}: {error}", path.display())),
+            Err(error) => Message::Notice(format!("cannot save {}: {error}", path.display())),
         };
         self.replies.send(reply).ok();
     }

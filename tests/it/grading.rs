@@ -53,7 +53,7 @@ fn an_assignment_shows_solutions_only_on_other_data() {
     // Code counts as answered without any key for it.
     driver.press(Esc).press(Right).press(Enter).type_in(" ");
     let progress = &driver.app.context.progress;
-    assert_eq!(HandIn::gather(&own, progress).answers.keys().collect::<Vec<_>>(), ["first-join", "rows-out"]);
+    assert_eq!(HandIn::gather(&own, progress).unwrap().answers.keys().collect::<Vec<_>>(), ["first-join", "rows-out"]);
     assert!(progress.answers.is_empty());
 }
 

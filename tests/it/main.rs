@@ -13,6 +13,8 @@ mod playground;
 mod progress;
 mod properties;
 mod recorded;
+mod replay;
 mod screens;
+mod tables;
 #[cfg(unix)]
 mod terminal;

@@ -89,3 +89,16 @@ fn random_keys_and_window_sizes_never_panic() {
         }
     }
 }
+
+#[test]
+fn a_code_exercise() {
+    snapshot("a_code_exercise", step::<7, 9>, |driver| driver.control('r'));
+}
+
+#[test]
+fn a_straggler_in_a_real_run() {
+    let start = || crate::replay::replay("spark-4.3", Some(7));
+    snapshot("a_straggler_in_a_real_run", start, |driver| {
+        (0..4).fold(driver, |driver, _| driver.settle().press(Right)).wait(2.0)
+    });
+}

@@ -44,8 +44,9 @@ def operators(node: Any) -> Iterator[Any]:
         yield from operators(node.executedPlan())
     elif kind.endswith("QueryStageExec"):
         yield from operators(node.plan())
-    for index in range(node.children().size()):
-        yield from operators(node.children().apply(index))
+    for below in [node.children(), node.subqueries()]:
+        for index in range(below.size()):
+            yield from operators(below.apply(index))
 
 
 def metric(node: Any, name: str) -> int:

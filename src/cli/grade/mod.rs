@@ -61,7 +61,7 @@ fn mark_one(id: &str, paths: &[PathBuf], common: &Common) -> Ended {
     let [path] = paths else { return Err(Failure::Usage(Error::file("--exercise marks one file"))) };
     let place = common.course()?.exercise(id).map_err(Failure::Usage)?;
     let language = Language::of_path(path).ok().or(common.language).unwrap_or_default();
-    let given = Given { typed: text::read(path, limits::SCRIPT_BYTES)?, language };
+    let given = Given { typed: text::read(path, limits::SCRIPT_BYTES).map_err(Failure::Usage)?, language };
     let (is_right, comment) = grading::mark(&place.prepare(Variant { language, seed: 0 }, &Budget::default())?, &given);
     // The exit code is the answer, even if nobody reads the words.
     print(&(comment + "\n")).ok();
@@ -75,12 +75,23 @@ pub(super) fn run(options: &Options, common: &Common) -> Ended {
     let (assignment, mut paths) = (options::assignment(options.assignment.as_ref(), &common.course()?)?, Vec::new());
     options.paths.iter().try_for_each(|path| gather(path, &mut paths))?;
     let is_own = |path: &PathBuf| options.assignment.iter().chain(&options.out).any(|own| is_same_file(own, path));
+    let is_marks =
+        |path: &PathBuf| text::read(path, limits::DOCUMENT_BYTES).is_ok_and(|text| text.starts_with("student,score,"));
+    let is_own =
+        |path: &PathBuf| is_own(path) || path.extension().is_some_and(|extension| extension == "csv") && is_marks(path);
     paths.retain(|path| !is_own(path) || crate::course::HandIn::open(path).is_ok());
     let extension = options.out.as_ref().and_then(|out| Some(out.extension()?.to_str()?.to_lowercase()));
     let format = options.format.unwrap_or(match extension.as_deref() {
         Some("csv") => Format::Csv,
         Some("json") => Format::Gradescope,
-        _ => Format::Table,
+        None | Some("txt") => Format::Table,
+        Some(other) if options.format.is_none() => {
+            return Err(Failure::Usage(
+                Error::file(format!("joinlab cannot write a .{other} file"))
+                    .help("end its name in .csv, .json or .txt"),
+            ));
+        }
+        Some(_) => Format::Table,
     });
     if paths.is_empty() && !matches!(format, Format::Gradescope) {
         return Err(Error::file("there are no hand-ins there").into());
@@ -93,10 +104,19 @@ pub(super) fn run(options: &Options, common: &Common) -> Ended {
         Format::Gradescope => reports::gradescope(&class, &assignment),
     };
     match &options.out {
-        Some(out) => write_file(out, &report, paths.iter().chain(&options.assignment).map(PathBuf::as_path))
-            .and_then(|()| print(&table)),
+        // Without a byte-order mark, Excel misreads every name that is not ASCII.
+        Some(out) => write_file(
+            out,
+            &if matches!(format, Format::Csv) && !report.is_ascii() { format!("\u{feff}{report}") } else { report },
+            paths.iter().chain(&options.assignment).map(PathBuf::as_path),
+        )
+        .and_then(|()| print(&table)),
         None => print_data(&report),
     }?;
     problems.iter().for_each(|problem| warn(problem));
-    Ok(u8::from(!problems.is_empty() || paths.is_empty()))
+    let is_not_one = matches!(format, Format::Gradescope) && paths.len() != 1;
+    if is_not_one {
+        warn(&format!("Gradescope's format is for one hand-in, and there are {}.", paths.len()));
+    }
+    Ok(u8::from(!problems.is_empty() || is_not_one))
 }

@@ -4,8 +4,8 @@ use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
 use crate::cli::output::{harmless, one_line};
-use crate::course::Assignment;
-use crate::course::grading::{self, Graded, Outcome, Script};
+use crate::course::grading::{self, Graded, Mark, Outcome, Script};
+use crate::course::{Assignment, Place};
 use crate::error::{Error, Result};
 
 fn points(points: f64) -> String {
@@ -27,8 +27,14 @@ fn is_repeated(graded: &Graded, class: &[Graded]) -> bool {
 }
 
 fn problem(graded: &Graded, class: &[Graded]) -> Option<String> {
-    let repeated = || is_repeated(graded, class).then(|| "another hand-in has the same student id".to_owned());
-    graded.script.as_ref().err().map(|error| format!("not marked: {}", error.with_help())).or_else(repeated)
+    let mut problems = graded
+        .script
+        .as_ref()
+        .map_or_else(|error| vec![format!("not marked: {}", error.with_help())], |own| own.doubts.clone());
+    problems.extend(
+        is_repeated(graded, class).then(|| "another hand-in has the same student id, and both are marked".to_owned()),
+    );
+    Some(problems.join("; ")).filter(|text| !text.is_empty())
 }
 
 pub(super) fn problems(class: &[Graded]) -> Vec<String> {
@@ -52,6 +58,12 @@ pub(super) fn table(class: &[Graded], assignment: &Assignment) -> String {
     for (name, script) in &marked {
         let marks: String = script.marks.iter().map(|mark| ['+', 'x', '.'][mark.outcome as usize]).collect();
         text += &row(name, &points(script.score()), &marks);
+    }
+    if let [(_, only)] = marked[..] {
+        let line = |((place, _), mark): (&(Place, f64), &Mark)| {
+            harmless(&format!("\n{}: {}", place.question_id(), mark.comment))
+        };
+        return text + &assignment.exercises.iter().zip(&only.marks).map(line).collect::<String>() + "\n";
     }
     let missed = grading::most_missed(class, assignment);
     text.extend((!missed.is_empty()).then_some("\nMost missed:\n"));
@@ -80,7 +92,7 @@ pub(super) fn csv(class: &[Graded], assignment: &Assignment) -> Result<String> {
         .map(str::to_owned)
         .into_iter()
         .chain(ids)
-        .chain(["file", "problem"].map(str::to_owned));
+        .chain(["written", "file", "problem"].map(str::to_owned));
     writer.write_record(header).map_err(failed)?;
     for graded in class {
         let score = |score: &dyn Fn(&Script) -> f64| {
@@ -88,6 +100,7 @@ pub(super) fn csv(class: &[Graded], assignment: &Assignment) -> Result<String> {
         };
         let mut row = vec![as_text(&name(graded)), score(&Script::score), points(assignment.points())];
         row.extend((0..assignment.exercises.len()).map(|index| score(&|script| script.marks[index].score)));
+        row.push(graded.script.as_ref().map_or(String::new(), |script| as_text(&script.written)));
         row.extend([as_text(&graded.path.display().to_string()), as_text(&problem(graded, class).unwrap_or_default())]);
         writer.write_record(row).map_err(failed)?;
     }
@@ -98,7 +111,7 @@ pub(super) fn csv(class: &[Graded], assignment: &Assignment) -> Result<String> {
 pub(super) fn gradescope(class: &[Graded], assignment: &Assignment) -> String {
     let scripts: Vec<_> = class.iter().flat_map(|graded| &graded.script).collect();
     let script = scripts.first().filter(|_| scripts.len() == 1);
-    let test = |(index, (place, most)): (usize, &(crate::course::Place, f64))| {
+    let test = |(index, (place, most)): (usize, &(Place, f64))| {
         let mark = script.map(|script| &script.marks[index]);
         json!({
             "name": format!("{} ({})", place.step().short_title(), place.question_id()),

@@ -105,6 +105,7 @@ impl<'a> Reader<'a> {
         if (is_first || step.has_new_code()) && !step.is_code_exercise() {
             say(step.scene.code())?;
         }
+        say(pictures::sizes(&step.scene))?;
         say(&step.prose)?;
         if step.view == View::Lanes && !step.is_run_by_student() && (step.question.is_some() || step.beats.is_empty()) {
             say(pictures::lanes(step.scene.timeline(), step.beats.start - 1))?;
@@ -173,6 +174,12 @@ impl<'a> Reader<'a> {
             Err(problem) => return say(problem).map(|()| false),
         };
         if let Some(homework) = self.homework {
+            // What the screen shows of the student's own run, which gives nothing away.
+            question
+                .task
+                .run(&given, &Budget::default())
+                .iter()
+                .try_for_each(|trial| say(pictures::trial(trial, step)))?;
             self.record(Change::Homework { key: homework.key(&step.place), given });
             return say(format!("Kept for your hand-in: {}", verdict.given)).map(|()| true);
         }

@@ -1,10 +1,11 @@
 //! What the screen would show, in words.
 
-use crate::course::tasks::{Posed, Task};
-use crate::course::{StepScene, View};
-use crate::plan::physical::{Strategy, describe_bytes};
+use crate::course::tasks::{Posed, Task, Trial};
+use crate::course::{Scene, StepScene, View};
+use crate::plan::physical::Strategy;
 use crate::script::{Collected, Language};
-use crate::timeline::{Lane, Look, Pile, Timeline, count};
+use crate::timeline::{Lane, Look, Pile, Timeline};
+use crate::words::{count, describe_bytes};
 
 pub(super) fn table(name: &str, table: &Collected) -> String {
     let row = |row: &Vec<crate::data::Value>| {
@@ -30,6 +31,29 @@ pub(super) fn lanes(timeline: &Timeline, beat: usize) -> String {
         (!keys.is_empty()).then(|| format!("  {lane}, {}{partition}: {owner} {}", pile.label, keys.join(" ")))
     };
     piles.into_iter().filter_map(line).collect::<Vec<_>>().join("\n")
+}
+
+pub(super) fn sizes(scene: &Scene) -> String {
+    let sizes = scene.experiment.environment.settings.what_if.sizes.iter();
+    sizes
+        .map(|(table, bytes)| format!("{table} stands for {}.", describe_bytes(*bytes as f64)))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+pub(super) fn trial(trial: &Trial, step: &StepScene) -> String {
+    match trial.scene.as_ref().map(|scene| (scene.trace.failure.as_ref(), scene)) {
+        Err(error) | Ok((Some(error), _)) => format!("It does not run: {}", error.with_help()),
+        Ok((_, scene)) if step.is_code_exercise() => {
+            scene.result.iter().map(|rows| table("your result", rows)).collect()
+        }
+        Ok(_) => trial
+            .gauges
+            .iter()
+            .map(|own| format!("{}: {}, of {}.", own.name, own.value, own.wanted))
+            .collect::<Vec<_>>()
+            .join(" "),
+    }
 }
 
 /// What a question offers to choose from, or to start from.

@@ -24,11 +24,12 @@ pub const FOLLOWED_ROWS: usize = 400;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct RowId(pub u32);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Trace {
     pub executors: usize,
     pub executor_memory: i64,
     pub driver_memory: i64,
+    pub max_result_size: i64,
     /// The plan as each stage saw it. Without adaptive execution there is one.
     pub plans: Vec<Outline>,
     /// In the order that they ran.

@@ -23,6 +23,8 @@ pub struct OutlineNode {
     pub detail: String,
     pub purpose: &'static str,
     pub estimate: Option<String>,
+    /// What Spark measured, for a plan from an event log.
+    pub measured: Option<String>,
     pub span: Option<Span>,
     pub choice: Option<Choice>,
 }
@@ -52,6 +54,7 @@ impl Outline {
             detail: detail(exec),
             purpose: purpose(exec),
             estimate: exec.link.as_ref().map(|logical| describe_estimate(&logical.statistics())),
+            measured: None,
             span: exec.span,
             choice: exec.as_join().map(|join| join.choice.clone()),
         });

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::data::{DataType, Value};
 use crate::script::Collected;
-use crate::timeline::count;
+use crate::words::count;
 
 #[derive(Clone, Debug, Default)]
 pub struct Difference {

@@ -109,7 +109,7 @@ impl Analyzer<'_> {
                 Error::analysis("INVALID_NON_DETERMINISTIC_EXPRESSIONS", message).help("put it in a column first")
             );
         }
-        if resolved.walk().any(|expr| matches!(expr.op, expr::Op::Subquery(kind, _) if kind != expr::SubqueryKind::Scalar || !expr.args.is_empty())) {
+        if resolved.walk().any(|expr| matches!(expr.op, expr::Op::Subquery(kind, ..) if kind != expr::SubqueryKind::Scalar || !expr.args.is_empty())) {
             return Err(Error::unsupported("a subquery in a join condition"));
         }
         let revealed = |side: Side| {

@@ -68,7 +68,7 @@ impl<'a> Analyzer<'a> {
                 .help("aggregate first, then filter"));
         }
         let inner: &[Attribute] =
-            if let crate::plan::expr::Op::Subquery(_, inner) = &expr.op { &inner.output } else { &[] };
+            if let crate::plan::expr::Op::Subquery(_, inner, _) = &expr.op { &inner.output } else { &[] };
         let outer = [self.outer, inner].concat();
         let args = expr.args.iter().map(|arg| Analyzer { outer: &outer, ..self }.supply(plan, arg, term));
         Ok(expr.with_children(args.collect::<Result<_>>()?))

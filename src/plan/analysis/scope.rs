@@ -77,8 +77,16 @@ pub fn columns_help(name: &str, columns: &[Attribute]) -> String {
     match (columns.iter().find(|column| Some(&*column.name) == near), columns) {
         (Some(column), _) => format!("did you mean {}?", qualified(column)),
         (None, [only]) if only.name.contains([';', '\t', '|']) => format!(
-            "the table has a single column, `{}`: its file is not separated by commas. Pass sep=\";\", or the separator it uses",
-            only.name
+            "the table has a single column, `{}`, since its file is separated by {}, and not by commas. Pass sep=\"{}\"",
+            only.name,
+            if only.name.contains(';') {
+                "semicolons"
+            } else if only.name.contains('|') {
+                "bars"
+            } else {
+                "tabs"
+            },
+            only.name.matches([';', '\t', '|']).next().unwrap_or_default().escape_default()
         ),
         _ => format!("the columns here are {}", crate::plan::expr::list(columns.iter().map(qualified), ", ")),
     }

@@ -45,7 +45,7 @@ pub(super) fn resolve(kind: SubqueryKind, mut values: Vec<Expr>, plan: &Plan) ->
         plan = plan.select(&ColumnSet::used_by(&conditions).pick(&plan.output));
     }
     let ty = if kind == SubqueryKind::Scalar { plan.output[0].ty.clone() } else { DataType::Boolean };
-    Ok(Expr::new(expr::Op::Subquery(kind, plan), [values, conditions].concat(), ty))
+    Ok(Expr::new(expr::Op::Subquery(kind, plan, None), [values, conditions].concat(), ty))
 }
 
 /// The plan without its correlated conditions, widened by the columns that they read, and those conditions.

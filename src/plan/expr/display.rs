@@ -98,11 +98,11 @@ impl Display for Expr {
             Op::Explode { with_position, .. } => {
                 write!(f, "{}explode({})", if *with_position { "pos" } else { "" }, args[0])
             }
-            Op::Subquery(SubqueryKind::In(count), plan) => {
+            Op::Subquery(SubqueryKind::In(count), plan, _) => {
                 write!(f, "{} IN (list#{} [])", args[..*count].join(","), plan.id)
             }
-            Op::Subquery(SubqueryKind::Exists, plan) => write!(f, "exists#{} [{}]", plan.id, args.join(" && ")),
-            Op::Subquery(SubqueryKind::Scalar, plan) => {
+            Op::Subquery(SubqueryKind::Exists, plan, _) => write!(f, "exists#{} [{}]", plan.id, args.join(" && ")),
+            Op::Subquery(SubqueryKind::Scalar, plan, _) => {
                 write!(f, "scalar-subquery#{} [{}]", plan.id, args.join(" && "))
             }
             Op::Planned(_) if for_people => f.write_str("(subquery)"),

@@ -169,7 +169,8 @@ pub enum Op {
         with_position: bool,
     },
     /// The arguments are the values of an `IN`, then the conditions that tie the subquery to the outer row.
-    Subquery(SubqueryKind, Plan),
+    /// The hint is that of the subquery's top, which goes to the join that it becomes.
+    Subquery(SubqueryKind, Plan, Option<crate::plan::logical::Hint>),
     /// A scalar subquery that runs once, before the query that uses it.
     Planned(Subquery),
 }
@@ -249,11 +250,11 @@ fn nullable(op: &Op, args: &[Expr]) -> bool {
     match op {
         Op::Attribute(Attribute { nullable, .. }) | Op::Input { nullable, .. } => *nullable,
         Op::Literal(value) => value.is_null(),
-        Op::Cast(OnFailure::Null) | Op::Planned(_) | Op::Subquery(SubqueryKind::Scalar, _) => true,
+        Op::Cast(OnFailure::Null) | Op::Planned(_) | Op::Subquery(SubqueryKind::Scalar, ..) => true,
         Op::Arithmetic(operation) => any || operation.divides() || args[0].ty.is_decimal(),
         Op::Compare(Comparison::NullSafeEqual) | Op::IsNull | Op::IsNotNull => false,
-        Op::Rand | Op::Subquery(SubqueryKind::Exists, _) => false,
-        Op::Subquery(SubqueryKind::In(count), plan) => {
+        Op::Rand | Op::Subquery(SubqueryKind::Exists, ..) => false,
+        Op::Subquery(SubqueryKind::In(count), plan, _) => {
             args[..*count].iter().any(|arg| arg.nullable) || plan.output[..*count].iter().any(|column| column.nullable)
         }
         Op::Case => args.len().is_multiple_of(2) || args.chunks(2).any(|branch| branch[branch.len() - 1].nullable),
@@ -381,7 +382,7 @@ impl Expr {
     fn collect_references(&self, columns: &mut ColumnSet) {
         match &self.op {
             Op::Attribute(attribute) => columns.insert(attribute),
-            Op::Subquery(_, plan) => {
+            Op::Subquery(_, plan, _) => {
                 let used = ColumnSet::used_by(&self.args);
                 used.iter().filter(|column| !plan.output.contains(column)).for_each(|column| columns.insert(column));
             }

@@ -9,7 +9,6 @@ mod time;
 use std::hash::{Hash, Hasher};
 
 pub use aggregate::{Aggregate, AggregateFunction};
-pub use text::group_thousands;
 
 use super::expr::{Expr, Op};
 use crate::data::{DataType, Value};

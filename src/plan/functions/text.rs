@@ -9,6 +9,7 @@ use super::Param::{Any, Int, Number, Text};
 use super::{Args, BOOLEAN, Fallback, Function, INT, STRING, check_length, function};
 use crate::data::{DataType, Value, decimal};
 use crate::error::{Error, Result};
+use crate::words::group_thousands;
 
 pub static FUNCTIONS: &[Function] = &[
     function("upper", &[Text], STRING, |a| Ok(a[0].str().to_uppercase().into())),
@@ -75,15 +76,6 @@ pub static FUNCTIONS: &[Function] = &[
     .nulls(PropagateOrAdd),
     function("typeof", &[Any], STRING, |a| Ok(a.expr.args[0].ty.to_string().into())).nulls(Never),
 ];
-
-/// `1234567.5` as `1,234,567.5`.
-pub fn group_thousands(number: &str) -> String {
-    let start = number.find(|c: char| c.is_ascii_digit()).unwrap_or(number.len());
-    let end = number[start..].find(|c: char| !c.is_ascii_digit()).map_or(number.len(), |len| start + len);
-    let mut grouped = number.to_owned();
-    (start + 1..end).rev().skip(2).step_by(3).for_each(|at| grouped.insert(at, ','));
-    grouped
-}
 
 fn trimmed(a: &Args, trim: fn(&str) -> &str) -> Value {
     if a[0].is_null() { Value::Null } else { trim(a[0].str()).into() }

@@ -115,7 +115,7 @@ impl fmt::Display for JoinType {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Hint {
     Broadcast,
     Merge,

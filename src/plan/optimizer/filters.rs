@@ -62,7 +62,7 @@ pub(super) fn push_predicate_through_non_join(plan: &Plan) -> Option<Plan> {
 /// Whether a condition can be part of a join: a subquery that must itself become a join cannot.
 pub(super) fn fits_in_join(conjunct: &Expr) -> bool {
     !conjunct.walk().any(
-        |expr| matches!(expr.op, expr::Op::Subquery(kind, _) if kind != SubqueryKind::Scalar || !expr.args.is_empty()),
+        |expr| matches!(expr.op, expr::Op::Subquery(kind, ..) if kind != SubqueryKind::Scalar || !expr.args.is_empty()),
     )
 }
 

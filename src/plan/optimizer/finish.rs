@@ -38,7 +38,7 @@ pub(in crate::plan) fn eliminate_hints(plan: &Plan, warnings: &mut Vec<String>) 
     })
 }
 
-fn take_hints(plan: &Plan, found: &mut Vec<Hint>) -> Plan {
+pub(super) fn take_hints(plan: &Plan, found: &mut Vec<Hint>) -> Plan {
     match (&plan.op, &plan.children[..]) {
         (Op::Hint(hint), [child]) => {
             found.push(*hint);

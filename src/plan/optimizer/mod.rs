@@ -130,12 +130,13 @@ pub(super) fn reoptimize(plan: &Plan, settings: &Settings) -> Plan {
 
 fn optimize_subqueries(plan: &Plan, settings: &Settings) -> Plan {
     let mut optimized = |expr: &Expr| {
-        let expr::Op::Subquery(kind, inner) = &expr.op else { return None };
+        let expr::Op::Subquery(kind, inner, hint) = &expr.op else { return None };
         // The outer query names these columns, so no rule may swap them for others.
         let columns = inner.output.clone();
-        let inner = optimize(&eliminate_hints(inner, &mut Vec::new()), settings);
+        let mut hints = Vec::from_iter(*hint);
+        let inner = optimize(&eliminate_hints(&finish::take_hints(inner, &mut hints), &mut Vec::new()), settings);
         let args = expr.args.iter().map(|arg| arg.rebind(&columns, &inner.output)).collect();
-        Some(expr.with_op(expr::Op::Subquery(*kind, inner)).with_children(args))
+        Some(expr.with_op(expr::Op::Subquery(*kind, inner, hints.first().copied())).with_children(args))
     };
     plan.transform_up(&mut |node| Some(node.map_exprs(|expr| expr.transform_up(&mut optimized))))
 }

@@ -5,25 +5,31 @@ use crate::data::{DataType, Value};
 use crate::plan::Tree;
 use crate::plan::expr::{self, Attribute, Evaluator, Expr, SubqueryKind};
 use crate::plan::functions::AggregateFunction;
-use crate::plan::logical::{JoinType, Op, Plan};
+use crate::plan::logical::{Join, JoinType, Op, Plan};
 
 /// An EXISTS that does not mention the outer row is asked once.
 pub(super) fn rewrite_non_correlated_exists(expr: &Expr) -> Option<Expr> {
-    let expr::Op::Subquery(SubqueryKind::Exists, plan) = &expr.op else { return None };
+    let expr::Op::Subquery(SubqueryKind::Exists, plan, _) = &expr.op else { return None };
     let first_row = || {
         let input = if plan.as_project().is_some() { plan.child() } else { plan };
         input.project(vec![Expr::int(1).alias("col")]).limit(1)
     };
     expr.args.is_empty().then(|| {
-        Expr::new(expr::Op::Subquery(SubqueryKind::Scalar, first_row()), Vec::new(), DataType::Int).is_not_null()
+        Expr::new(expr::Op::Subquery(SubqueryKind::Scalar, first_row(), None), Vec::new(), DataType::Int).is_not_null()
     })
+}
+
+/// Joins `table` as the subquery that it came from asks.
+fn join_to(input: &Plan, table: &Plan, kind: JoinType, condition: Option<Expr>, subquery: &Expr) -> Plan {
+    let hint = if let expr::Op::Subquery(_, _, hint) = subquery.op { hint } else { None };
+    Plan::new(Op::Join(Join { kind, condition, hints: [None, hint] }), vec![input.clone(), table.clone()])
 }
 
 /// The table that an EXISTS or an IN looks in, and the condition for a match.
 fn as_join(expr: &Expr, null_aware: bool) -> Option<(&Plan, Option<Expr>)> {
     let (plan, values) = match &expr.op {
-        expr::Op::Subquery(SubqueryKind::Exists, plan) => (plan, 0),
-        expr::Op::Subquery(SubqueryKind::In(values), plan) => (plan, *values),
+        expr::Op::Subquery(SubqueryKind::Exists, plan, _) => (plan, 0),
+        expr::Op::Subquery(SubqueryKind::In(values), plan, _) => (plan, *values),
         _ => return None,
     };
     // NOT IN fails on a partner that is equal, and on one that might be: a NULL on either side.
@@ -51,8 +57,9 @@ pub(super) fn rewrite_predicate_subquery(plan: &Plan) -> Option<Plan> {
     let (tests, plain) = split(condition.conjuncts(), has_test);
     let join = |mut input: Plan, test: &Expr| {
         let negated = test.op == expr::Op::Not;
-        if let Some((table, condition)) = as_join(if negated { test.child() } else { test }, negated) {
-            return input.join(table, if negated { JoinType::LeftAnti } else { JoinType::LeftSemi }, condition);
+        let (subquery, kind) = if negated { (test.child(), JoinType::LeftAnti) } else { (test, JoinType::LeftSemi) };
+        if let Some((table, condition)) = as_join(subquery, negated) {
+            return join_to(&input, table, kind, condition, subquery);
         }
         let columns = input.output.clone();
         let test = with_existence_joins(test, &mut input);
@@ -64,9 +71,10 @@ pub(super) fn rewrite_predicate_subquery(plan: &Plan) -> Option<Plan> {
 fn with_existence_joins(expr: &Expr, input: &mut Plan) -> Expr {
     expr.substitute(&mut |expr| {
         let negated = expr.op == expr::Op::Not;
-        let (table, condition) = as_join(if negated { expr.child() } else { expr }, negated)?;
+        let subquery = if negated { expr.child() } else { expr };
+        let (table, condition) = as_join(subquery, negated)?;
         let exists = Attribute::new("exists", DataType::Boolean, false);
-        *input = input.join(table, JoinType::Existence(exists.clone()), condition);
+        *input = join_to(input, table, JoinType::Existence(exists.clone()), condition, subquery);
         Some(if negated { exists.expr().not() } else { exists.expr() })
     })
 }
@@ -76,20 +84,17 @@ pub(super) fn rewrite_correlated_scalar_subquery(plan: &Plan) -> Option<Plan> {
     let mut input =
         plan.children.first().filter(|_| plan.as_project().is_some() || plan.as_filter().is_some())?.clone();
     let mut joined = |expr: &Expr| {
-        let expr::Op::Subquery(SubqueryKind::Scalar, table) = &expr.op else { return None };
+        let expr::Op::Subquery(SubqueryKind::Scalar, table, _) = &expr.op else { return None };
         let (condition, value) = (Expr::all(expr.args.clone())?, table.output[0].with_nullable(true).expr());
         let on_no_rows = value_on_no_rows(table);
         if on_no_rows.is_null() {
-            input = input.join(table, JoinType::LeftOuter, Some(condition));
+            input = join_to(&input, table, JoinType::LeftOuter, Some(condition), expr);
             return Some(value);
         }
         // A count over no rows is 0, where the join would leave NULL, so a marker tells the two apart.
         let marker = Expr::bool(true).alias("alwaysTrue");
-        input = input.join(
-            &table.project([expr::exprs(&table.output), vec![marker.clone()]].concat()),
-            JoinType::LeftOuter,
-            Some(condition),
-        );
+        let marked = table.project([expr::exprs(&table.output), vec![marker.clone()]].concat());
+        input = join_to(&input, &marked, JoinType::LeftOuter, Some(condition), expr);
         Some(
             marker
                 .output()

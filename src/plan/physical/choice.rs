@@ -1,6 +1,7 @@
 //! Why a join runs the way it does: each strategy's reason for winning or losing, as data and in words.
 
 use crate::plan::logical::{Hint, JoinType, Side, Statistics};
+use crate::words::describe_bytes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Strategy {
@@ -100,15 +101,6 @@ impl PartialEq for Choice {
     fn eq(&self, _: &Self) -> bool {
         true
     }
-}
-
-/// A size in the units that Spark's settings use, where a KB is 1024 bytes.
-pub fn describe_bytes(bytes: f64) -> String {
-    const UNITS: [&str; 7] = ["B", "KB", "MB", "GB", "TB", "PB", "EB"];
-    let power = (0..UNITS.len()).rfind(|&power| bytes >= 1024f64.powi(power as i32)).unwrap_or(0);
-    let scaled = bytes / 1024f64.powi(power as i32);
-    let number = if scaled < 10.0 { format!("{scaled:.1}") } else { format!("{scaled:.0}") };
-    format!("{} {}", number.trim_end_matches(".0"), UNITS[power])
 }
 
 impl Input {
@@ -231,6 +223,12 @@ impl Choice {
             }
             Reason::TooLarge if smallest?.statistics.at_most(1 << 56) => {
                 format!("broadcast({}), or a threshold of {} or more", smallest?.name, smallest?.size())
+            }
+            _ if strategy.broadcasts()
+                && self.broadcastable().count() > 1
+                && !smallest?.statistics.at_most(1 << 56) =>
+            {
+                "broadcast() round the smaller table".into()
             }
             _ if strategy.broadcasts() => format!("broadcast({})", smallest?.name),
             _ => format!(".hint(\"{}\")", strategy.hint().name()),

@@ -14,7 +14,7 @@ mod scan;
 use std::sync::Arc;
 
 pub use aggregation::{Aggregation, Algorithm, Call, Mode};
-pub use choice::{Choice, DroppedHint, Input, Reason, Strategy, describe_bytes, describe_estimate};
+pub use choice::{Choice, DroppedHint, Input, Reason, Strategy, describe_estimate};
 pub(super) use codegen::collapse_codegen_stages;
 pub use exchange::{Exchange, Measured, Movement, Read, ReadKind, ShuffleOrigin, Stage};
 pub(super) use join_selection::can_plan_as_broadcast_hash_join;

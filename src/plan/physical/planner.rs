@@ -22,7 +22,7 @@ pub(in crate::plan) fn plan(plan: &Plan, settings: &Settings) -> Result<Exec> {
 fn plan_subqueries(plan: &Plan, settings: &Settings) -> Result<Plan> {
     let mut failure = None;
     let mut planned = |expr: &Expr| {
-        let expr::Op::Subquery(kind, inner) = &expr.op else { return None };
+        let expr::Op::Subquery(kind, inner, _) = &expr.op else { return None };
         let query = match kind {
             SubqueryKind::Scalar if expr.args.is_empty() => {
                 Query::from_optimized(&optimizer::optimize(inner, settings), settings, true)

@@ -8,7 +8,7 @@ use super::display::{python_float, two_digit_exponent};
 use super::{Args, Interpreter, Kind, Object, time};
 use crate::data::decimal;
 use crate::error::{Error, Result};
-use crate::plan::functions::group_thousands;
+use crate::words::group_thousands;
 
 fn pattern(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the patterns in this file are valid")

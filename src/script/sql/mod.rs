@@ -31,18 +31,23 @@ pub(super) fn statement(session: &mut Session, sql: &str, written: Span) -> Resu
     Ok(statements::run(session, &text)?.into_plan())
 }
 
+/// The rows that a query in a `.sql` file shows.
+pub(super) const SHOWN_ROWS: usize = 1000;
+
+/// Where each statement of a `.sql` file is.
+pub(super) fn statements(source: &str) -> Result<Vec<Span>> {
+    let whole = SqlText::embedded(source, source, Span::new(0, source.len()));
+    let span = |statement: &[sqlparser::tokenizer::TokenWithSpan]| {
+        let words = statement.iter().filter(|token| !matches!(token.token, Token::Whitespace(_)));
+        words.filter_map(|token| whole.span(token.span)).reduce(Span::to)
+    };
+    Ok(whole.tokens()?.split(|token| token.token == Token::SemiColon).filter_map(span).collect())
+}
+
 /// A `.sql` file: each query's rows are shown in full, and each EXPLAIN's plan.
 pub(super) fn run_file(session: &mut Session) -> Result<()> {
-    const MOST_ROWS: usize = 1000;
-    let source = session.source;
-    let whole = SqlText::embedded(source, source, Span::new(0, source.len()));
-    let (mut last_query, tokens) = (None, whole.tokens()?);
-    for statement in tokens.split(|token| token.token == Token::SemiColon) {
-        let mut words = statement
-            .iter()
-            .filter(|token| !matches!(token.token, Token::Whitespace(_)))
-            .filter_map(|token| whole.span(token.span));
-        let Some(span) = words.next().map(|first| first.to(words.next_back().unwrap_or(first))) else { continue };
+    let (source, mut last_query) = (session.source, None);
+    for span in statements(source)? {
         let text = SqlText::embedded(&source[span.start..span.end], source, span);
         match statements::run(session, &text).map_err(|error| error.at(span))? {
             statements::Answer::Rows(plan) => {
@@ -52,7 +57,7 @@ pub(super) fn run_file(session: &mut Session) -> Result<()> {
                     show(
                         session,
                         &plan.at(Some(span)),
-                        ShowOptions { rows: MOST_ROWS, truncate: 0, vertical: false },
+                        ShowOptions { rows: SHOWN_ROWS, truncate: 0, vertical: false },
                         span,
                     )?;
                 }

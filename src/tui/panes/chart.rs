@@ -2,10 +2,9 @@
 
 use ratatui::layout::Rect;
 
-use super::compare::describe_seconds;
 use crate::course::{Sweep, SweepPoint};
-use crate::plan::physical::describe_bytes;
 use crate::tui::canvas::{Canvas, row, split_left, split_top, width};
+use crate::words::{describe_bytes, describe_seconds};
 
 pub fn draw(canvas: &mut Canvas, area: Rect, sweep: Option<&Sweep>) {
     let theme = canvas.theme;

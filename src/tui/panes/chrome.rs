@@ -77,6 +77,13 @@ pub fn confirm(canvas: &mut Canvas, area: Rect, question: &str) {
     canvas.lines(inside, &lines, 0);
 }
 
+pub fn progress(canvas: &mut Canvas, area: Rect, title: &str, done: f32) {
+    let area = area.centered(Constraint::Length(60), Constraint::Length(3));
+    let inside = canvas.popup(area, title, "Esc cancels");
+    let room = canvas.line_end(inside, &[(format!(" {:>3.0}%", 100.0 * done), canvas.theme.text())]);
+    canvas.bar(room, done.into(), canvas.theme.good());
+}
+
 pub fn too_small(canvas: &mut Canvas, area: Rect) {
     let text = format!(
         "The window is too small: it is {}×{}, and joinlab needs {}×{}. Enlarge it, or press q to quit.",

@@ -69,7 +69,12 @@ impl Listing {
                 let mut used = 0;
                 let fitting = rest.iter().take_while(|(text, _)| (used += width(text), used <= room).1).count();
                 let breaks = |at: &usize| matches!(rest[at - 1].0.as_str(), "(" | " ") || rest[*at].0 == ".";
-                let cut = (6..=fitting).rev().find(breaks).unwrap_or(fitting);
+                let starts_word = |at: &usize| rest[*at].0.starts_with(char::is_uppercase);
+                let cut = (6..=fitting)
+                    .rev()
+                    .find(breaks)
+                    .or_else(|| (6..=fitting).rev().find(starts_word))
+                    .unwrap_or(fitting);
                 lines.push(rest.splice(..cut, [("  ".to_owned(), theme.text())]).collect());
             }
             lines.push(rest);
@@ -79,6 +84,11 @@ impl Listing {
         }
         lines.truncate(lines.iter().rposition(|line| !line.is_empty()).map_or(0, |last| last + 1));
         (lines, first_lit)
+    }
+
+    /// The code as lines for the narration.
+    pub fn quoted(&self, theme: Theme, room: u16) -> Vec<Vec<Piece>> {
+        self.folded(theme, room, &[]).0
     }
 
     pub fn height(&self, room: u16) -> u16 {

@@ -3,10 +3,10 @@
 use ratatui::layout::Rect;
 
 use crate::course::{Comparison, Sweep};
-use crate::plan::physical::describe_bytes;
 use crate::timeline::Frame;
 use crate::tui::canvas::{Canvas, row, split_left, split_top};
 use crate::tui::stage::{self, Spotlight};
+use crate::words::{count, describe_bytes, describe_seconds};
 
 /// A cost under each plan: its name, its two values, and how to write one.
 type Measure = (&'static str, [f64; 2], fn(f64) -> String);
@@ -17,15 +17,6 @@ pub fn seconds(comparison: &Comparison) -> f32 {
 
 pub fn is_scaled(comparison: &Comparison) -> bool {
     comparison.sides.iter().any(|(_, timeline, _)| timeline.trace.is_scaled())
-}
-
-pub fn describe_seconds(seconds: f64) -> String {
-    match seconds {
-        ..1.0 => "< 1 s".to_owned(),
-        ..120.0 => format!("{seconds:.0} s"),
-        ..7200.0 => format!("{:.0} min", seconds / 60.0),
-        _ => format!("{:.1} h", seconds / 3600.0),
-    }
 }
 
 fn counted(frames: &[Frame; 2]) -> Vec<Measure> {
@@ -84,9 +75,7 @@ pub fn draw(
                 if *strategy == comparison.chosen && !hides_costs { "what runs now" } else { "" }.to_owned(),
                 theme.soft(),
             ),
-            (true, None) => {
-                (format!("✓ {}", crate::timeline::count(timeline.trace.result_rows(), "row")), theme.good())
-            }
+            (true, None) => (format!("✓ {}", count(timeline.trace.result_rows(), "row")), theme.good()),
             _ => (format!("▶ {}", frame.beat.name), theme.lit()),
         };
         canvas.line(halves(titles)[side], &[(format!(" {}  ", strategy.title()), theme.strong()), status]);

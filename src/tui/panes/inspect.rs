@@ -1,10 +1,10 @@
 //! What the narration says about a row or an operator that is being inspected, or a row that is being followed.
 
-use crate::plan::physical::describe_bytes;
-use crate::timeline::{BeatKind, Chip, Frame, Mark, count, journey};
+use crate::timeline::{BeatKind, Chip, Frame, Mark, journey};
 use crate::tui::canvas::{Piece, Target, wrap};
 use crate::tui::stage::chips::ChipStyle;
 use crate::tui::theme::Theme;
+use crate::words::{count, describe_bytes};
 
 fn chip_of(theme: Theme, frame: &Frame, row: crate::cluster::trace::RowId) -> Vec<Piece> {
     let chip =
@@ -44,7 +44,11 @@ pub fn describe(theme: Theme, frame: &Frame, target: Target, room: u16) -> (Stri
                 };
                 format!("{} of {}{scaled}", count(step.rows(), "row"), describe_bytes(bytes))
             });
-            let facts = [("Spark's estimate: ", node.estimate.clone()), ("It really gives: ", truth)];
+            let facts = [
+                ("Spark's estimate: ", node.estimate.clone()),
+                ("It really gives: ", truth),
+                ("Spark measured: ", node.measured.clone()),
+            ];
             let facts = facts
                 .into_iter()
                 .filter_map(|(name, value)| Some([(name.to_owned(), theme.soft()), (value? + "    ", theme.strong())]))
@@ -52,7 +56,7 @@ pub fn describe(theme: Theme, frame: &Frame, target: Target, room: u16) -> (Stri
                 .collect();
             (
                 format!("{} {}", node.name, node.detail).trim_end().to_owned(),
-                vec![plain(node.purpose.to_owned()), facts],
+                vec![plain(if node.purpose.is_empty() { node.detail.clone() } else { node.purpose.to_owned() }), facts],
             )
         }
         _ => Default::default(),

@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use crate::cluster::trace::{NodeId, Outline, OutlineNode};
-use crate::timeline::Frame;
+use crate::timeline::{Frame, Unit};
 use crate::tui::canvas::{Canvas, Piece, Target, row, short_count, shorten, split_top, total_width, wrap};
 
 pub fn outline<'a>(frame: &Frame<'a>) -> &'a Outline {
@@ -99,7 +99,11 @@ pub fn draw_hidden(canvas: &mut Canvas, area: Rect) {
 
 /// The exact text of `explain()`, with long lines folded under their operator.
 pub fn draw_text(canvas: &mut Canvas, area: Rect, frame: &Frame, scroll: usize) {
-    let (theme, inside) = (canvas.theme, canvas.pane(area, "explain()", "as Spark prints it"));
+    let (title, note) = match frame.timeline.unit {
+        Unit::Rows => ("explain()", "as Spark prints it"),
+        Unit::Bytes => ("Physical plan", "from the log"),
+    };
+    let (theme, inside) = (canvas.theme, canvas.pane(area, title, note));
     let mut lines = Vec::new();
     for text in outline(frame).text.trim_end().lines() {
         let start = text.find(|letter: char| letter.is_alphabetic() || letter == '=').unwrap_or(0);

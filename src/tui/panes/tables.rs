@@ -6,9 +6,10 @@ use ratatui::layout::Rect;
 
 use crate::cluster::trace::End;
 use crate::script::Collected;
-use crate::timeline::{Frame, Position, count};
+use crate::timeline::{Frame, Position};
 use crate::tui::canvas::{Canvas, Piece, shorten, split_left, split_top, width};
 use crate::tui::theme::Theme;
+use crate::words::count;
 
 /// Each column as wide as its cells, with the widest giving way until all fit.
 fn widths(header: &[String], rows: &[Vec<String>], room: u16) -> Vec<u16> {

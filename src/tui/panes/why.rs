@@ -8,7 +8,7 @@ use crate::tui::canvas::{Canvas, wrap};
 
 pub fn draw(canvas: &mut Canvas, area: Rect, frame: &Frame, scroll: usize) {
     const INDENT: u16 = 22;
-    let (theme, inside) = (canvas.theme, canvas.pane(area, "Why this plan", "Spark takes the first that applies"));
+    let (theme, inside) = (canvas.theme, canvas.pane(area, "Why this plan", "hints come first, and then this order"));
     let mut lines = Vec::new();
     for choice in super::plan::outline(frame).choices() {
         let [left, right] = choice.inputs.each_ref().map(|input| format!("{} ({})", input.name, input.size()));

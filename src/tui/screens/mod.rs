@@ -6,6 +6,7 @@ mod home;
 mod lesson;
 mod playground;
 mod present;
+mod replay;
 
 use std::path::{Path, PathBuf};
 
@@ -71,6 +72,10 @@ pub enum Start {
         step: usize,
         manner: Manner,
     },
+    Replay {
+        path: PathBuf,
+        query: Option<u64>,
+    },
     /// Speaker notes, following this file.
     Notes(PathBuf),
 }
@@ -86,6 +91,7 @@ impl Start {
             }
             Self::Playground(script) => vec![Playground::open(*script, context)],
             Self::Present { talk, step, manner } => vec![Present::open(talk, step, manner, context)],
+            Self::Replay { path, query } => vec![replay::Replay::open(path, query, context)],
             Self::Notes(path) => vec![Notes::open(path, context)],
         }
     }

@@ -1,15 +1,16 @@
 //! The stage when rows outnumber the space: bars for what each lane holds, and one chip for so many rows in flight.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::floor::Floor;
 use super::shelves::{by_shelf, shelf_label};
-use crate::timeline::{BeatKind, Frame, Lane, Look, Pile, Shelf, Timeline};
+use crate::timeline::{BeatKind, Frame, Lane, Look, Pile, Shelf, Timeline, Unit};
 use crate::tui::canvas::{Canvas, row, short_count, split_left};
 use crate::tui::theme::Theme;
+use crate::words::describe_bytes;
 
 /// Whether some shelf would hide more than half of its chips.
 pub(super) fn is_needed(timeline: &Timeline, chips_per_line: u16) -> bool {
@@ -20,16 +21,26 @@ pub(super) fn is_needed(timeline: &Timeline, chips_per_line: u16) -> bool {
 pub(super) fn unit(frame: &Frame) -> Option<u64> {
     let rows: u64 = frame.shot.flows.iter().filter(|flow| !flow.whole).map(|flow| flow.rows).sum();
     let moves = matches!(frame.beat.kind, BeatKind::Fetch | BeatKind::Collect | BeatKind::Write);
-    (0..19)
-        .flat_map(|power| [1, 2, 5].map(|digit| digit * 10u64.pow(power)))
+    let thousand: u64 = if frame.timeline.unit == Unit::Bytes { 1024 } else { 1000 };
+    (0..6)
+        .flat_map(|power| [1, 2, 5, 10, 20, 50, 100, 200, 500].map(|digits| digits * thousand.pow(power)))
         .find(|unit| rows / unit <= 40)
         .filter(|_| moves && rows > 0)
+}
+
+/// An amount in the timeline's unit, in a few characters.
+pub(super) fn amount(frame: &Frame, amount: u64) -> String {
+    match frame.timeline.unit {
+        Unit::Rows => short_count(amount),
+        Unit::Bytes => describe_bytes(amount as f64),
+    }
 }
 
 pub(super) fn mark(theme: Theme, look: Look) -> (&'static str, Style) {
     match look {
         Look::Table(table) => (["■", "◆", "●"][table % 3], theme.outline(Some(table))),
         Look::Joined | Look::Padded => ("✓", theme.outline(Some(4))),
+        Look::Mixed => ("▮", theme.outline(Some(3))),
         Look::Group => ("Σ", theme.outline(Some(6))),
     }
 }
@@ -47,6 +58,22 @@ struct Holding {
     partitions: [BTreeMap<usize, u64>; 2],
 }
 
+/// A table's mark and its amount, before its bar.
+const FIGURE_WIDTH: u16 = 10;
+
+/// One scale for every bar throughout a beat: the largest at which the fullest shelf still fits.
+fn scale(floor: &Floor, frame: &Frame) -> f64 {
+    const NOTE_WIDTH: u16 = 9;
+    let stills = [&frame.beat.before].into_iter().chain(frame.beat.shots.last().map(|shot| &shot.after));
+    let shelves = stills.flat_map(|still| floor.lanes().flat_map(move |lane| by_shelf(still, floor, lane)));
+    let of_shelf = |(area, piles): (Rect, Vec<&Pile>)| {
+        let looks = piles.iter().map(|pile| pile.look).collect::<BTreeSet<_>>().len().min(9) as u16;
+        let room = area.width.saturating_sub(shelf_label("", area.width).0 + looks * FIGURE_WIDTH + NOTE_WIDTH).max(3);
+        f64::from(room) / piles.iter().map(|pile| live_rows(pile) as f64).sum::<f64>().max(1.0)
+    };
+    shelves.map(of_shelf).fold(1.0, f64::min)
+}
+
 pub(super) fn draw(canvas: &mut Canvas, floor: &Floor, frame: &Frame) {
     let mut shelves = BTreeMap::<u16, (Rect, BTreeMap<Look, Holding>)>::new();
     for (moment, still) in [frame.before, &frame.shot.after].into_iter().enumerate() {
@@ -62,8 +89,7 @@ pub(super) fn draw(canvas: &mut Canvas, floor: &Floor, frame: &Frame) {
             }
         }
     }
-    let holdings = || shelves.values().flat_map(|(_, holdings)| holdings.values());
-    let most = holdings().flat_map(|holding| holding.rows).max().unwrap_or(0).max(1);
+    let cells_per_row = scale(floor, frame);
     for (area, holdings) in shelves.values() {
         let shown: Vec<_> = holdings
             .iter()
@@ -74,27 +100,19 @@ pub(super) fn draw(canvas: &mut Canvas, floor: &Floor, frame: &Frame) {
         let (indent, label) = shelf_label(first.label, area.width);
         canvas.put(*area, label, canvas.theme.soft());
         let mut rest = split_left(row(*area, 0), indent).1;
-        // The table with the most rows gets the most room, and its bar shows its partitions.
-        let widest = shown.iter().map(|(.., rows)| *rows).max().unwrap_or(0);
-        for (look, holding, rows) in &shown {
+        for (index, (look, holding, rows)) in shown.iter().enumerate() {
+            // The last has the room that is left, for a note on its partitions.
+            let wanted = FIGURE_WIDTH + (holding.rows[0].max(holding.rows[1]) as f64 * cells_per_row).ceil() as u16;
             let own;
-            (own, rest) = split_left(
-                rest,
-                if *rows == widest {
-                    (area.width - indent).saturating_sub(12 * (shown.len() as u16 - 1)).max(12)
-                } else {
-                    12
-                },
-            );
+            (own, rest) = split_left(rest, if index + 1 == shown.len() { rest.width } else { wanted });
             let sizes = &holding.partitions[usize::from(holding.rows[1] > holding.rows[0] || frame.progress >= 1.0)];
             let (glyph, style) = mark(canvas.theme, *look);
             let room = canvas.line(
                 own,
-                &[(format!("{glyph} "), style), (format!("{:<5} ", short_count(*rows)), canvas.theme.text())],
+                &[(format!("{glyph} "), style), (format!("{:<5} ", amount(frame, *rows)), canvas.theme.text())],
             );
             let room = Rect { width: room.width.saturating_sub(1), ..room };
-            let cells = (area.width - indent).saturating_sub(if area.width >= 56 { 34 } else { 29 }).max(3);
-            draw_bar(canvas, room, *rows as f64 / most as f64 * f64::from(cells), sizes, style);
+            draw_bar(canvas, room, *rows as f64 * cells_per_row, sizes, style);
         }
     }
     draw_flights(canvas, floor, frame);

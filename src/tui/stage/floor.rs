@@ -6,9 +6,9 @@ use ratatui::layout::Rect;
 use ratatui::widgets::Borders;
 
 use crate::cluster::cost;
-use crate::plan::physical::describe_bytes;
 use crate::timeline::{BeatKind, Frame, Lane, Shelf};
-use crate::tui::canvas::{Canvas, row};
+use crate::tui::canvas::{Canvas, row, shorten};
+use crate::words::describe_bytes;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Point {
@@ -190,7 +190,12 @@ impl Floor {
         for (index, inside) in self.shown.clone().filter_map(|index| Some((index, self.inside(Lane::Executor(index))?)))
         {
             if !shape.ruled {
-                canvas.put_at(boxes.x + 1, inside.y, &format!("e{index}"), theme.strong());
+                canvas.put_at(
+                    boxes.x + 1,
+                    inside.y,
+                    &shorten(&frame.timeline.lanes[index].replace("exec ", "e"), 4),
+                    theme.strong(),
+                );
                 continue;
             }
             if !shape.roomy || index > self.shown.start {
@@ -198,7 +203,7 @@ impl Floor {
             }
             canvas.titles(
                 Rect { y: inside.y - 1, ..boxes },
-                &format!("exec {index}"),
+                &frame.timeline.lanes[index],
                 &self.memory(frame, Lane::Executor(index)),
             );
         }
@@ -300,7 +305,11 @@ impl Floor {
         } else {
             ""
         };
-        if trace.is_scaled() {
+        if let Lane::Executor(index) = lane
+            && let Some(note) = still.notes.get(index)
+        {
+            note.clone()
+        } else if trace.is_scaled() {
             format!("mem {}{} ≈ {}{note}", "▮".repeat(full), "▯".repeat(CELLS - full), describe_bytes(used))
         } else {
             String::new()

@@ -4,9 +4,9 @@ use ratatui::layout::Rect;
 
 use super::bulk;
 use super::chips::ChipStyle;
-use crate::plan::physical::describe_bytes;
-use crate::timeline::{Chip, Frame, Look, Mark, count};
+use crate::timeline::{Chip, Frame, Look, Mark, Unit};
 use crate::tui::canvas::{Canvas, Piece, short_count, total_width};
+use crate::words::{count, describe_bytes};
 
 /// Names each shape that is on the stage now, with one of its own rows as the sample.
 pub(super) fn draw(canvas: &mut Canvas, line: Rect, frame: &Frame, style: &ChipStyle, is_bulk: bool) {
@@ -29,6 +29,7 @@ pub(super) fn draw(canvas: &mut Canvas, line: Rect, frame: &Frame, style: &ChipS
             Look::Joined => "joined",
             Look::Padded => "NULL-padded",
             Look::Group => "group",
+            Look::Mixed => "both sides",
         };
         let sample = chips()
             .find(|chip| chip.look == look && !is_bulk)
@@ -46,6 +47,8 @@ pub(super) fn draw(canvas: &mut Canvas, line: Rect, frame: &Frame, style: &ChipS
     let key =
         frame.timeline.trace.steps().map(|step| step.key.as_str()).find(|key| !key.is_empty()).unwrap_or_default();
     let note = match bulk::unit(frame) {
+        Some(unit) if frame.timeline.unit == Unit::Bytes => format!("each is {}", bulk::amount(frame, unit)),
+        _ if frame.timeline.unit == Unit::Bytes => String::new(),
         Some(unit) if is_bulk => format!("each is {} rows", short_count(unit)),
         _ if is_bulk => "in rows".to_owned(),
         _ => format!("by {key}"),
@@ -68,6 +71,9 @@ pub(super) fn draw(canvas: &mut Canvas, line: Rect, frame: &Frame, style: &ChipS
 pub fn counters(canvas: &mut Canvas, line: Rect, frame: &Frame) {
     let (theme, traffic) = (canvas.theme, frame.traffic());
     let amount = |rows: u64, bytes: u64| {
+        if frame.timeline.unit == Unit::Bytes {
+            return bulk::amount(frame, rows);
+        }
         format!(
             "{} · {}",
             if rows < 10_000 { count(rows, "row") } else { format!("{} rows", short_count(rows)) },
@@ -78,17 +84,18 @@ pub fn counters(canvas: &mut Canvas, line: Rect, frame: &Frame) {
         frame.timeline.beats[..=frame.index].iter().any(|beat| beat.kind == crate::timeline::BeatKind::Write);
     let is_wide = line.width >= 74;
     let mut pieces = vec![
+        (if frame.timeline.trace.is_scaled() { " sample:" } else { "" }.to_owned(), theme.lit()),
         (if is_wide { " over the network " } else { " network " }.to_owned(), theme.soft()),
         (amount(traffic.network_rows, traffic.network_bytes), theme.strong()),
     ];
-    if shuffles {
+    if shuffles && (is_wide || !frame.timeline.trace.is_scaled()) {
         pieces.extend([
             (if is_wide { "   stayed local " } else { "  local " }.to_owned(), theme.soft()),
-            (short_count(traffic.local_rows), theme.strong()),
+            (bulk::amount(frame, traffic.local_rows), theme.strong()),
         ]);
         pieces.extend([
             (if is_wide { "   written to files " } else { "  written " }.to_owned(), theme.soft()),
-            (short_count(traffic.written_rows), theme.strong()),
+            (bulk::amount(frame, traffic.written_rows), theme.strong()),
         ]);
     }
     canvas.line(line, &pieces);

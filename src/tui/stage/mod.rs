@@ -61,7 +61,13 @@ pub fn draw(canvas: &mut Canvas, area: Rect, frame: &Frame, spotlight: Spotlight
     }
     let copies: Vec<_> = frame.shot.flows.iter().filter(|flow| flow.whole).collect();
     for (index, flow) in copies.iter().enumerate().filter(|_| frame.progress < 1.0) {
-        draw_copy(canvas, &floor, flow, (frame.progress * 1.3 - 0.3 * index as f32 / copies.len() as f32).min(0.999));
+        draw_copy(
+            canvas,
+            &floor,
+            frame,
+            flow,
+            (frame.progress * 1.3 - 0.3 * index as f32 / copies.len() as f32).min(0.999),
+        );
     }
     for (index, inside) in lanes() {
         draw_sent(canvas, inside, index, frame, &style, spotlight.sent);
@@ -90,8 +96,8 @@ fn draw_sent(
 }
 
 /// A whole broadcast table on its way from the driver.
-fn draw_copy(canvas: &mut Canvas, floor: &Floor, flow: &Flow, progress: f32) {
-    let text = format!(" all {} ", super::canvas::short_count(flow.rows));
+fn draw_copy(canvas: &mut Canvas, floor: &Floor, frame: &Frame, flow: &Flow, progress: f32) {
+    let text = format!(" all {} ", bulk::amount(frame, flow.rows));
     if let Some((from, to)) = floor
         .shelf_start(Lane::Driver, Shelf::Work)
         .zip(floor.shelf_start(flow.to, Shelf::Held))

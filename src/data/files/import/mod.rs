@@ -1,9 +1,10 @@
 //! A user's own table. Unlike `spark.read`, this takes a file as people save it, and makes a clean one of it.
 
+mod dates;
 mod numbers;
 mod sheet;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use serde_json::value::RawValue;
@@ -118,6 +119,14 @@ fn json_lines(name: &str, text: &str) -> Result<Bytes> {
 }
 
 impl FileTable {
+    pub fn contents(&self) -> impl Iterator<Item = &[u8]> {
+        self.files.iter().filter_map(|file| Some(&file.bytes()?[..]))
+    }
+
+    pub fn is_multiline(&self) -> bool {
+        self.options.is_multiline()
+    }
+
     /// Its first rows, in the order of its files.
     pub fn head(&self, most: usize) -> Result<Vec<Vec<Value>>> {
         let (columns, mut rows) = ((0..self.fields.len()).collect::<Vec<_>>(), Vec::new());
@@ -132,4 +141,29 @@ impl FileTable {
         }
         Ok(rows)
     }
+}
+
+/// Something in a folder that is a table, or may lead to one.
+pub struct Entry {
+    pub path: PathBuf,
+    pub is_table: bool,
+}
+
+/// The folder's full path, and its tables and folders, and last the folder above it.
+pub fn browse(folder: &Path) -> Result<(PathBuf, Vec<Entry>)> {
+    let failed = |error| Error::file(format!("cannot read {}: {error}", folder.display()));
+    let folder = folder.canonicalize().map_err(failed)?;
+    let is_part = |entry: std::fs::DirEntry| entry.file_name().to_string_lossy().starts_with("part-");
+    let entry = |path: PathBuf| match path.is_dir() {
+        true => {
+            Some(Entry { is_table: path.read_dir().is_ok_and(|inside| inside.flatten().take(50).any(is_part)), path })
+        }
+        false => format_of(&path).map(|_| Entry { path, is_table: true }),
+    };
+    let shown =
+        folder.read_dir().map_err(failed)?.flatten().filter(|own| !own.file_name().to_string_lossy().starts_with('.'));
+    let mut entries: Vec<_> = shown.filter_map(|own| entry(own.path())).collect();
+    entries.sort_by(|a, b| (!a.is_table, &a.path).cmp(&(!b.is_table, &b.path)));
+    entries.extend(folder.parent().map(|_| Entry { path: folder.join(".."), is_table: false }));
+    Ok((folder, entries))
 }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use bytes::Bytes;
 use csv::{ReaderBuilder, StringRecord};
 
+use super::dates::{self, Dates};
 use super::numbers::{self, Spelling};
 use crate::data::text;
 use crate::error::{Error, Result};
@@ -129,7 +130,7 @@ pub(super) fn tidy(name: &str, bytes: &Bytes, step: &dyn Fn(f32) -> Result<()>) 
     let mut layout = Layout { name, text: &text, delimiter, start: 0 };
     let mut header = layout.find_header()?;
     let (written_width, mut is_clean) = (header.len(), delimiter == b',' && layout.start == 0);
-    let mut columns = vec![Spelling::default(); header.len()];
+    let (mut columns, mut days) = (vec![Spelling::default(); header.len()], vec![Dates::default(); header.len()]);
     is_clean &= layout.each_row(&|done| step(done / 2.0), |record| {
         if record.iter().skip(written_width).any(|cell| !cell.trim().is_empty()) {
             let message = format!("this row has {} cells, and the header has {written_width}", record.len());
@@ -138,9 +139,10 @@ pub(super) fn tidy(name: &str, bytes: &Bytes, step: &dyn Fn(f32) -> Result<()>) 
         if record[record.len() - 1].contains('\n') && !text.matches('"').count().is_multiple_of(2) {
             return Err(layout.fault(record, "a quote that opens here is never closed"));
         }
-        for (column, cell) in columns.iter_mut().zip(record) {
+        for ((column, dates), cell) in columns.iter_mut().zip(&mut days).zip(record) {
             is_clean &= cell.trim().len() == cell.len();
             column.see(cell.trim());
+            dates.see(cell.trim());
         }
         Ok(())
     })?;
@@ -150,6 +152,19 @@ pub(super) fn tidy(name: &str, bytes: &Bytes, step: &dyn Fn(f32) -> Result<()>) 
         Error::file(format!("{name}: `{cell}` in the column `{}` could be a fraction or thousands", header[column]))
             .help("save the file without thousands separators, or with another number of decimal places")
     })?;
+    let orders: Vec<_> = days
+        .iter()
+        .map(|own| own.order().or(days.iter().find_map(Dates::proven)).filter(|_| own.are_dates()))
+        .collect();
+    if let Some(column) = (0..days.len()).find(|&column| days[column].are_dates() && orders[column].is_none()) {
+        let cell = days[column].doubtful.as_deref().unwrap_or_default();
+        return Err(Error::file(format!(
+            "{name}: `{cell}` in the column `{}` could have its day or its month first",
+            header[column]
+        ))
+        .help("save the dates as in 2024-01-31"));
+    }
+    is_clean &= orders.iter().all(Option::is_none);
     let codes = (0..kept.len()).filter(|&place| columns[kept[place]].is_code).collect();
     header = kept.iter().map(|&column| header[column].clone()).collect();
     is_clean &= kept.len() == written_width && marks.iter().all(Option::is_none) && text.as_bytes() == &bytes[..];
@@ -162,6 +177,9 @@ pub(super) fn tidy(name: &str, bytes: &Bytes, step: &dyn Fn(f32) -> Result<()>) 
         for &column in &kept {
             let cell = record.get(column).unwrap_or_default().trim();
             let cell = match marks[column] {
+                _ if let Some(date) = orders[column].and_then(|order| dates::read(cell, order)) => {
+                    date.to_string().into()
+                }
                 Some(mark) => numbers::plain(cell, mark).into(),
                 None if cell.contains('\r') => cell.replace("\r\n", "\n").into(),
                 None => Cow::from(cell),

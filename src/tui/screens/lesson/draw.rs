@@ -101,9 +101,8 @@ fn narration(theme: Theme, walk: &Walk, attempt: Option<&Attempt>, room: u16) ->
     let is_solution =
         !is_open && step.is_code_exercise() && attempt.and_then(Attempt::verdict).is_none_or(|verdict| !verdict.right);
     if has_no_code_pane || is_solution {
-        let code: Vec<_> = walk.listing.lines().filter(|(_, line)| !line.is_empty()).collect();
-        let shown = &code[code.len().saturating_sub(if is_solution { 7 } else { 3 })..];
-        narration.lines.extend(shown.iter().map(|line| walk.listing.styled(theme, *line, &[])));
+        let code = walk.listing.quoted(theme, room);
+        narration.lines.extend_from_slice(&code[code.len().saturating_sub(if is_solution { 7 } else { 3 })..]);
     }
     if is_open {
         return narration;

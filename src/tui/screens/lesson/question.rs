@@ -4,7 +4,7 @@ use super::attempt::{Attempt, Feedback, Input};
 use crate::course::Prose;
 use crate::course::tasks::{Gauge, Posed, Routing, Task, Verdict};
 use crate::script::Language;
-use crate::tui::canvas::{Piece, width};
+use crate::tui::canvas::{Piece, width, wrap};
 use crate::tui::theme::Theme;
 use crate::tui::view::Narration;
 
@@ -25,9 +25,13 @@ pub(super) fn add(narration: &mut Narration, theme: Theme, question: &Posed, att
     narration.entries = is_menu.then_some((lines.len(), entries.len()));
     lines.extend(entries);
     if let (Input::Dials { .. }, Some(trial)) = (&attempt.input, &attempt.trial) {
-        let fails = trial.scene.as_ref().is_ok_and(|scene| scene.trace.failure.is_some());
-        lines.extend(trial.gauges.iter().filter(|_| !fails).map(|own| gauge(theme, own)));
-        lines.extend(fails.then(|| vec![("✗ The job fails.".to_owned(), theme.bad())]));
+        match trial.scene.as_ref().ok().and_then(|scene| scene.trace.failure.as_ref()) {
+            Some(_) if attempt.verdict().is_some() => {}
+            Some(failure) => {
+                lines.extend(wrap(&[(format!("✗ The job fails. {}", failure.message), theme.bad())], room))
+            }
+            None => lines.extend(trial.gauges.iter().map(|own| gauge(theme, own))),
+        }
     }
     lines.extend(match (&attempt.feedback, question.hints.get(attempt.hints.wrapping_sub(1))) {
         (Feedback::Note(note), _) => theme.lines(&[], &Prose::plain(note), theme.lit(), room),
@@ -88,9 +92,9 @@ fn input(theme: Theme, task: &Task, attempt: &Attempt, room: u16) -> Lines {
                 vec![
                     (format!("{mark} "), theme.lit()),
                     (format!("{:<1$}  ", tuning.dials[index].setting, usize::from(widest)), style),
-                    ("‹ ".to_owned(), theme.faint()),
+                    ("[ ".to_owned(), theme.faint()),
                     (value.clone(), theme.lit()),
-                    (" ›".to_owned(), theme.faint()),
+                    (" ]".to_owned(), theme.faint()),
                 ]
             };
             values.iter().enumerate().map(line).collect()

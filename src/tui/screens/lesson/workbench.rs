@@ -5,12 +5,11 @@ use ratatui::layout::Rect;
 use super::attempt::Attempt;
 use crate::course::Scene;
 use crate::course::tasks::Difference;
-use crate::plan::physical::describe_bytes;
-use crate::timeline::count;
 use crate::tui::canvas::{Canvas, split_left, split_top, wrap};
 use crate::tui::editor::Editor;
 use crate::tui::panes::{plan, tables};
 use crate::tui::walk::Walk;
+use crate::words::{count, describe_bytes};
 
 pub(super) fn draw(canvas: &mut Canvas, area: Rect, walk: &Walk, editor: &Editor, attempt: &Attempt) {
     let (solved, run) = (&walk.step().scene, attempt.trial.as_ref().map(|trial| &trial.scene));

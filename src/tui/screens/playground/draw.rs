@@ -2,21 +2,21 @@
 
 use ratatui::layout::{Constraint, Rect};
 
+use super::tables::Picker;
 use super::{Focus, Playground, Watched};
 use crate::cluster::cost::Cost;
 use crate::course::assets;
-use crate::plan::physical::describe_bytes;
+use crate::data::files::import::Entry;
 use crate::script::Language;
-use crate::timeline::count;
 use crate::tui::app::Context;
 use crate::tui::canvas::{Canvas, Piece, split_left, split_top, wrap};
-use crate::tui::panes::compare::describe_seconds;
 use crate::tui::panes::{chrome, plan, tables};
 use crate::tui::screens::draw_menu;
 use crate::tui::stage::{self, Spotlight};
 use crate::tui::theme::Theme;
 use crate::tui::view::{self, Narration, Show};
 use crate::tui::viewer::Mode;
+use crate::words::{count, describe_bytes, describe_seconds};
 
 pub(super) fn draw(own: &Playground, canvas: &mut Canvas, area: Rect, context: &Context) {
     let (theme, (header, body)) = (canvas.theme, split_top(area, 1));
@@ -41,6 +41,22 @@ pub(super) fn draw(own: &Playground, canvas: &mut Canvas, area: Rect, context: &
     if let Focus::Examples(selected) = own.focus {
         draw_examples(canvas, body, selected);
     }
+    own.picker.iter().for_each(|picker| draw_picker(canvas, body, picker));
+    own.loading
+        .iter()
+        .for_each(|loading| chrome::progress(canvas, body, &format!("Reading {}", loading.names), loading.done));
+}
+
+fn draw_picker(canvas: &mut Canvas, area: Rect, picker: &Picker) {
+    let theme = canvas.theme;
+    let entry = |entry: &Entry| {
+        let name = entry.path.file_name().map_or("..".into(), |name| name.to_string_lossy());
+        vec![if entry.is_table { (name.into_owned(), theme.text()) } else { (format!("{name}/"), theme.soft()) }]
+    };
+    let area = area.centered(Constraint::Length(70), Constraint::Length(picker.entries.len().min(99) as u16 + 2));
+    let folder = picker.folder.file_name().unwrap_or_default().to_string_lossy();
+    let inside = canvas.popup(area, &format!("Add a table from {folder}/"), "CSV, TSV, JSON or Parquet");
+    draw_menu(canvas, inside, &picker.entries.iter().map(entry).collect::<Vec<_>>(), picker.selected);
 }
 
 /// The error, or else what the run cost; then Spark's warnings.

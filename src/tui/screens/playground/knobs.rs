@@ -2,10 +2,10 @@
 
 use crate::error::Result;
 use crate::plan::logical::{Hint, JoinType};
-use crate::plan::physical::describe_bytes;
 use crate::plan::{Settings, parse_bytes};
 use crate::tui::canvas::Piece;
 use crate::tui::theme::Theme;
+use crate::words::describe_bytes;
 
 #[derive(Clone, PartialEq)]
 pub enum Knob {

@@ -2,13 +2,14 @@
 
 mod draw;
 mod knobs;
+mod tables;
 
 use std::path::PathBuf;
 
 use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
-use super::{Screen, picked};
+use super::{Screen, is_choice, picked};
 use crate::course::store::Draft;
 use crate::course::{Experiment, Observation, assets};
 use crate::error::Error;
@@ -82,6 +83,14 @@ pub struct Playground {
     focus: Focus,
     knob: usize,
     viewer: Viewer,
+    /// Whether the saved text is an example or a proposal, and not the user's own.
+    is_stock: bool,
+    /// Whether the next run starts to play as soon as it is back.
+    plays_at_once: bool,
+    loading: Option<tables::Loading>,
+    picker: Option<tables::Picker>,
+    /// Where the picker opens.
+    folder: PathBuf,
 }
 
 fn example(index: usize) -> (&'static str, Language) {
@@ -91,8 +100,10 @@ fn example(index: usize) -> (&'static str, Language) {
 
 impl Playground {
     pub fn open(script: Script, context: &mut Context) -> Box<dyn Screen> {
-        let Script { text, path, mut environment, .. } = script;
-        let draft = context.draft.clone().filter(|draft| text.is_none() || path.is_some() && draft.path == path);
+        let Script { text, path, mut environment, files } = script;
+        let is_stock = text.is_none();
+        let draft =
+            context.draft.clone().filter(|draft| is_stock && files.is_empty() || path.is_some() && draft.path == path);
         let focus = if path.is_some() { Focus::Lanes } else { Focus::Editor };
         let (saved, language) = text.unwrap_or_else(|| (example(0).0.to_owned(), example(0).1));
         let mut editor = Editor::at_end(&saved, language);
@@ -118,20 +129,29 @@ impl Playground {
             focus,
             knob: 0,
             viewer: Viewer::default(),
+            is_stock,
+            plays_at_once: false,
+            loading: None,
+            picker: None,
+            folder: ".".into(),
         };
-        playground.run(context);
+        if files.is_empty() {
+            playground.run(context);
+        } else {
+            playground.load(files, context);
+        }
         Box::new(playground)
     }
 
+    fn experiment(&self) -> Experiment {
+        let (listing, environment) = (&self.editor.listing, self.environment.clone());
+        Experiment { source: listing.source.clone(), language: listing.language, environment, action: self.action }
+    }
+
     fn run(&mut self, context: &mut Context) {
-        let listing = &self.editor.listing;
-        let experiment = Experiment {
-            source: listing.source.clone(),
-            language: listing.language,
-            environment: self.environment.clone(),
-            action: self.action,
-        };
-        self.pending = Some((context.start(Job::Observe(experiment.clone())), experiment));
+        if self.loading.is_none() {
+            self.pending = Some((context.start(Job::Observe(self.experiment())), self.experiment()));
+        }
     }
 
     fn is_unsaved(&self) -> bool {
@@ -193,7 +213,7 @@ impl Playground {
     fn in_examples(&mut self, action: &Action, selected: usize, context: &mut Context) {
         let selected = picked(selected, action, assets::examples().len());
         self.focus = Focus::Examples(selected);
-        if let Action::Choose | Action::Click(Target::Entry(_), _) = action {
+        if is_choice(action) {
             let (text, language) = example(selected);
             // It replaces the text, and not the file: that is one Ctrl-Z away, and is never saved over.
             (self.path, self.action, self.environment.settings) = (None, None, self.base.clone());
@@ -202,7 +222,7 @@ impl Playground {
             }
             self.edit(context, |editor, _| editor.replace(text, language));
         }
-        if let Action::Choose | Action::Click(Target::Entry(_), _) | Action::Close = action {
+        if is_choice(action) || *action == Action::Close {
             self.set_focus(Focus::Editor);
         }
     }
@@ -215,24 +235,13 @@ impl Playground {
             _ => {}
         }
         let Some(watched) = &self.watched else { return Route::Stay };
-        let last = watched.timeline.beats.len() - 1;
         match action {
-            _ if self.viewer.update(action, &watched.timeline, &watched.experiment, context) => {}
-            Action::Next if matches!(self.viewer.mode, Mode::Lanes) && self.viewer.beat < last => {
-                self.viewer.play(self.viewer.beat + 1, context)
-            }
-            Action::Next if !matches!(self.viewer.mode, Mode::Compare(_)) => {
-                self.viewer.show((self.viewer.beat + 1).min(last))
-            }
-            Action::Back => self.viewer.show(self.viewer.beat.saturating_sub(1)),
-            Action::Jump(direction) => self.viewer.show(if *direction < 0 { 0 } else { last }),
-            Action::Click(Target::Beat(beat), _) => self.viewer.play(*beat, context),
             Action::NextQuery => {
                 self.action =
                     watched.observation.watched.map(|action| (action + 1) % watched.observation.outcome.actions.len());
                 self.run(context);
             }
-            _ => {}
+            _ => self.viewer.roam(action, &watched.timeline, Some(&watched.experiment), context),
         }
         Route::Stay
     }
@@ -242,8 +251,12 @@ impl Screen for Playground {
     fn bindings(&self) -> Vec<Binding> {
         let tab =
             |next| [keys::FOCUS.saying(next, "Move among the editor, the lanes and the settings"), keys::FOCUS_BACK];
-        let (files, ending) = ([keys::SAVE, keys::EXAMPLES], [keys::SUSPEND, keys::HELP, keys::QUIT]);
+        let (files, ending) =
+            ([keys::SAVE, keys::EXAMPLES, keys::TABLES, keys::SAVE_PROGRAM], [keys::SUSPEND, keys::HELP, keys::QUIT]);
+        let list = [&keys::IN_A_LIST[..], &[keys::CLOSE.saying("close", "Close the list")], &ending].concat();
         match self.focus {
+            _ if self.loading.is_some() => [&[keys::CLOSE.saying("cancel", "Stop reading")][..], &ending].concat(),
+            _ if self.picker.is_some() => list,
             Focus::Editor => [
                 &tab("watch it")[..],
                 &files,
@@ -251,10 +264,7 @@ impl Screen for Playground {
                 &keys::WHILE_TYPING,
             ]
             .concat(),
-            Focus::Examples(_) => {
-                [&[keys::UP, keys::DOWN, keys::CHOOSE, keys::CLOSE.saying("close", "Close the list")][..], &ending]
-                    .concat()
-            }
+            Focus::Examples(_) => list,
             Focus::Settings => {
                 let change = [
                     keys::UP,
@@ -296,6 +306,16 @@ impl Screen for Playground {
     fn update(&mut self, action: Action, context: &mut Context) -> Route {
         const ROUND: [Focus; 3] = [Focus::Editor, Focus::Lanes, Focus::Settings];
         match (&action, self.focus) {
+            (Action::Close, _) if self.loading.is_some() => self.cancel_load(context),
+            _ if self.loading.is_some() => {}
+            _ if self.picker.is_some() => return self.in_picker(&action, context),
+            // A run that is taking long is the first thing that Esc stops.
+            (Action::Close, Focus::Lanes | Focus::Settings) if self.pending.take().is_some() => {
+                context.effects.push(Effect::Cancel);
+                context.notice = Some("The run is cancelled.".to_owned());
+            }
+            (Action::Tables, _) => drop(context.start(Job::Browse(self.folder.clone()))),
+            (Action::SaveProgram, _) => context.effects.push(Effect::SaveProgram(Box::new(self.experiment()))),
             (Action::Focus(step), focus) if !matches!(self.viewer.mode, Mode::Inspect(_)) => {
                 let place = ROUND.iter().position(|own| *own == focus).unwrap_or(0);
                 self.set_focus(ROUND[(place + ROUND.len()).saturating_add_signed((*step).into()) % ROUND.len()]);
@@ -323,20 +343,28 @@ impl Screen for Playground {
 
     fn receive(&mut self, message: Message, context: &mut Context) {
         match message {
-            Message::Done(ticket, done) => match (*done, self.pending.take_if(|(own, _)| *own == ticket)) {
-                (Done::Observed(observation, Ok(timeline)), Some((_, experiment))) => {
-                    self.error.clone_from(&timeline.trace.failure);
-                    self.watched =
-                        Some(Watched { experiment, observation, timeline, listing: self.editor.listing.clone() });
-                    self.set_focus(self.focus);
+            Message::Done(ticket, done) => {
+                match (self.receive_tables(*done, context), self.pending.take_if(|(own, _)| *own == ticket)) {
+                    (None, _) => {}
+                    (Some(Done::Observed(observation, Ok(timeline))), Some((_, experiment))) => {
+                        self.error.clone_from(&timeline.trace.failure);
+                        self.watched =
+                            Some(Watched { experiment, observation, timeline, listing: self.editor.listing.clone() });
+                        self.set_focus(self.focus);
+                        if std::mem::take(&mut self.plays_at_once)
+                            && self.watched.as_ref().is_some_and(|own| own.timeline.beats.len() > 1)
+                        {
+                            self.viewer.play(1, context);
+                        }
+                    }
+                    (Some(Done::Observed(_, Err(error))), Some(_)) => self.error = Some(error),
+                    (Some(done), _) => self.viewer.receive(ticket, done, context),
                 }
-                (Done::Observed(_, Err(error)), Some(_)) => self.error = Some(error),
-                (done, _) => self.viewer.receive(ticket, done, context),
-            },
+            }
             Message::Saved(path, text) => {
                 context.notice = Some(format!("Saved as {}", path.display()));
                 context.effects.push(Effect::Watch(path.clone()));
-                (self.path, self.saved) = (Some(path), text);
+                (self.path, self.saved, self.is_stock) = (Some(path), text, false);
                 self.keep_draft(context);
             }
             _ => {}
@@ -351,6 +379,10 @@ impl Screen for Playground {
             text.clone_into(&mut self.saved);
             self.edit(context, |editor, _| editor.replace(text, language));
         }
+    }
+
+    fn is_busy(&self) -> bool {
+        self.loading.is_some()
     }
 
     fn is_moving(&self) -> bool {

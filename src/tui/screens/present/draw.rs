@@ -4,7 +4,7 @@ use ratatui::layout::{Constraint, Rect};
 
 use super::{Overlay, Present, Words};
 use crate::course::tasks::Task;
-use crate::course::{Prose, View};
+use crate::course::{Place, Prose, View};
 use crate::timeline::BeatKind;
 use crate::tui::app::Context;
 use crate::tui::canvas::{Canvas, Target, split_top};
@@ -94,23 +94,21 @@ fn narration(own: &Present, walk: &Walk, theme: Theme, room: u16) -> Narration {
         narration.lines.extend(inspect::followed(theme, &frame));
     }
     if starter(walk).is_some() && !own.is_held {
-        let code = walk.listing.lines().filter(|(_, line)| !line.is_empty());
-        narration.lines.extend(code.map(|line| walk.listing.styled(theme, line, &[])));
+        narration.lines.extend(walk.listing.quoted(theme, room));
     }
     narration
 }
 
 fn draw_jump_list(own: &Present, canvas: &mut Canvas, area: Rect, selected: usize, context: &Context) {
     let theme = canvas.theme;
-    let steps = own
-        .tour
-        .places
-        .iter()
-        .zip(1..)
-        .map(|(place, number)| (format!("{number:>2}  {}", place.step().title), theme.text()));
-    let others = Present::destinations(context).into_iter().map(|(title, _)| (title, theme.soft()));
-    let entries: Vec<_> = steps.chain(others).map(|entry| vec![entry]).collect();
-    let area = area.centered(Constraint::Length(60), Constraint::Length(entries.len().min(99) as u16 + 2));
+    let step = |(place, number): (&Place, usize)| {
+        let lesson = if place.lesson.title == own.title { String::new() } else { format!("  {}", place.lesson.title) };
+        vec![(format!("{number:>2}  {}", place.step().title), theme.text()), (lesson, theme.faint())]
+    };
+    let steps = own.tour.places.iter().zip(1..).map(step);
+    let others = Present::destinations(context).into_iter().map(|(title, _)| vec![(title, theme.soft())]);
+    let entries: Vec<_> = steps.chain(others).collect();
+    let area = area.centered(Constraint::Length(70), Constraint::Length(entries.len().min(99) as u16 + 2));
     let inside = canvas.popup(area, "Jump to", "Esc closes");
     draw_menu(canvas, inside, &entries, selected);
 }

@@ -1,0 +1,305 @@
+//! Reads a log a line at a time, and keeps only figures, so that its size does not matter.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+use std::io::{BufRead, ErrorKind, Read};
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use indexmap::{IndexMap, IndexSet};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::plan::{Metric, Plan, WrittenPlan};
+use super::{Ending, Log, Query, Stage, Task, source};
+use crate::data::files::import::Progress;
+use crate::error::{Error, Result};
+use crate::limits::{self, Budget, Reservation};
+use crate::plan::Settings;
+
+const JOIN_SETTINGS: [&str; 6] = [
+    "spark.sql.autoBroadcastJoinThreshold",
+    "spark.sql.shuffle.partitions",
+    "spark.sql.join.preferSortMergeJoin",
+    "spark.sql.adaptive.enabled",
+    "spark.sql.adaptive.autoBroadcastJoinThreshold",
+    "spark.sql.adaptive.skewJoin.enabled",
+];
+
+type Properties = HashMap<String, String>;
+
+/// The fields of every event that matters. Each event has a few of them.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Event<'a> {
+    #[serde(rename = "Event")]
+    kind: Cow<'a, str>,
+    #[serde(rename = "Spark Version")]
+    spark_version: String,
+    #[serde(rename = "Spark Properties", alias = "modifiedConfigs")]
+    settings: Option<Properties>,
+    #[serde(rename = "executionId")]
+    query: u64,
+    description: Option<String>,
+    time: u64,
+    #[serde(rename = "sparkPlanInfo", borrow)]
+    plan: Option<WrittenPlan<'a>>,
+    #[serde(rename = "errorMessage")]
+    error: Option<String>,
+    #[serde(rename = "accumUpdates")]
+    driver_updates: Vec<(u64, i64)>,
+    #[serde(rename = "Stage Info")]
+    stage: StageInfo,
+    #[serde(rename = "Properties")]
+    properties: Option<StageProperties>,
+    #[serde(rename = "Stage ID")]
+    stage_id: u64,
+    #[serde(rename = "Task Info", borrow)]
+    task: TaskInfo<'a>,
+    #[serde(rename = "Task Metrics")]
+    metrics: Option<TaskMetrics>,
+}
+
+#[derive(Default, Deserialize)]
+struct StageInfo {
+    #[serde(rename = "Stage ID")]
+    id: u64,
+}
+
+#[derive(Deserialize)]
+struct StageProperties {
+    #[serde(rename = "spark.sql.execution.id")]
+    query: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct TaskInfo<'a> {
+    index: u64,
+    #[serde(rename = "Partition ID")]
+    partition: Option<i64>,
+    #[serde(rename = "Executor ID", borrow)]
+    executor: Cow<'a, str>,
+    #[serde(rename = "Launch Time")]
+    launched: u64,
+    #[serde(rename = "Finish Time")]
+    ended: u64,
+    failed: bool,
+    killed: bool,
+    #[serde(borrow)]
+    accumulables: Vec<Accumulable<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Accumulable<'a> {
+    #[serde(rename = "ID")]
+    id: u64,
+    #[serde(rename = "Name", borrow, default)]
+    name: Cow<'a, str>,
+    #[serde(rename = "Update", borrow)]
+    update: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct TaskMetrics {
+    #[serde(rename = "Disk Bytes Spilled")]
+    spilled: u64,
+    #[serde(rename = "Shuffle Read Metrics")]
+    read: Amounts,
+    #[serde(rename = "Shuffle Write Metrics")]
+    written: Amounts,
+    #[serde(rename = "Input Metrics")]
+    input: Amounts,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Amounts {
+    #[serde(rename = "Local Bytes Read", alias = "Shuffle Bytes Written", alias = "Bytes Read")]
+    bytes: u64,
+    #[serde(rename = "Remote Bytes Read")]
+    remote_bytes: u64,
+    #[serde(rename = "Total Records Read")]
+    rows: u64,
+}
+
+struct Reader {
+    log: Log,
+    settings: BTreeMap<&'static str, String>,
+    queries: IndexMap<u64, Query>,
+    /// Each stage's query, and its place among that query's stages.
+    stages: HashMap<u64, (u64, usize)>,
+    executors: IndexSet<String>,
+    memory: Reservation,
+}
+
+/// Only a value that Spark would accept is kept, so nothing else can be shown under one of these names.
+fn join_settings(written: Option<Properties>) -> impl Iterator<Item = (&'static str, String)> {
+    let mut written = written.unwrap_or_default();
+    let all = JOIN_SETTINGS.into_iter().filter_map(move |name| Some((name, written.remove(name)?)));
+    all.filter(|(name, value)| Settings::default().set(name, value).is_ok())
+}
+
+fn first_line(text: &str, most: usize) -> String {
+    text.trim().lines().next().unwrap_or_default().chars().take(most).collect()
+}
+
+impl Reader {
+    fn add(&mut self, event: Event) -> Result<()> {
+        let plan = event.plan.as_ref().map(Plan::new);
+        self.memory.grow(plan.as_ref().map_or(0, Plan::memory) + 4 * size_of::<Task>())?;
+        let kind = event.kind.rsplit("SparkListener").next().unwrap_or_default();
+        match (kind, plan, self.queries.get_mut(&event.query)) {
+            ("LogStart", ..) => self.log.spark_version = first_line(&event.spark_version, 20),
+            ("ApplicationEnd", ..) => self.log.is_finished = true,
+            ("EnvironmentUpdate", ..) => self.settings.extend(join_settings(event.settings)),
+            ("SQLExecutionStart", Some(plan), None) => {
+                let (id, started, description) =
+                    (event.query, event.time, first_line(&event.description.unwrap_or_default(), 100));
+                let settings = self.settings.clone().into_iter().chain(join_settings(event.settings)).collect();
+                self.queries
+                    .insert(id, Query { id, description, started, settings, plans: vec![plan], ..Query::default() });
+            }
+            ("SQLAdaptiveExecutionUpdate", Some(plan), Some(query)) => {
+                // A plan that no stage ran under is of no more use, unless it was the first.
+                let last = query.plans.len() - 1;
+                query.plans.pop_if(|_| last > 0 && query.stages.last().is_none_or(|stage| stage.plan < last));
+                query.plans.push(plan);
+            }
+            ("DriverAccumUpdates", _, Some(query)) => {
+                query
+                    .driver_totals
+                    .extend(event.driver_updates.iter().map(|(id, value)| (*id, (*value).max(0) as u64)));
+            }
+            ("SQLExecutionEnd", _, Some(query)) => {
+                let error = event.error.filter(|error| !error.is_empty());
+                query.ending = error
+                    .map_or(Ending::Finished(event.time), |error| Ending::Failed(event.time, first_line(&error, 200)));
+            }
+            ("StageSubmitted", ..) => {
+                let id = event.properties.and_then(|properties| properties.query?.parse().ok());
+                // A stage that is tried again stays one stage.
+                let is_new =
+                    |query: &&mut Query| self.stages.get(&event.stage.id).is_none_or(|(own, _)| *own != query.id);
+                if let Some(query) = id.and_then(|id: u64| self.queries.get_mut(&id)).filter(is_new) {
+                    self.stages.insert(event.stage.id, (query.id, query.stages.len()));
+                    query.stages.push(Stage { id: event.stage.id, plan: query.plans.len() - 1, ..Stage::default() });
+                }
+            }
+            ("TaskEnd", ..) => self.add_task(event.stage_id, &event.task, event.metrics.unwrap_or_default()),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn add_task(&mut self, stage: u64, info: &TaskInfo, metrics: TaskMetrics) {
+        // So much that no real figure is cut, and so little that sums of them cannot overflow.
+        const MOST: u64 = 1 << 44;
+        let Some(stage) =
+            self.stages.get(&stage).and_then(|(query, at)| self.queries.get_mut(query)?.stages.get_mut(*at))
+        else {
+            return;
+        };
+        let executor = self.executors.get_index_of(&*info.executor);
+        let succeeded = !info.failed && !info.killed;
+        stage.tasks.push(Task {
+            executor: executor.unwrap_or_else(|| self.executors.insert_full(info.executor.to_string()).0),
+            launched: info.launched.min(MOST),
+            ended: info.ended.max(info.launched).min(MOST),
+            succeeded,
+            input_bytes: metrics.input.bytes.min(MOST),
+            local_bytes: metrics.read.bytes.min(MOST),
+            remote_bytes: metrics.read.remote_bytes.min(MOST),
+            fetched_rows: metrics.read.rows.min(MOST),
+            written_bytes: metrics.written.bytes.min(MOST),
+            spilled_bytes: metrics.spilled.min(MOST),
+        });
+        // A partition that was computed twice counts once, as it does in Spark's UI.
+        if succeeded && stage.finished.insert(info.partition.and_then(|own| own.try_into().ok()).unwrap_or(info.index))
+        {
+            for own in info.accumulables.iter().filter(|own| Metric::named(&own.name).is_some()) {
+                let update = own.update.and_then(|raw| raw.get().trim_matches('"').parse::<u64>().ok()).unwrap_or(0);
+                let total = stage.totals.entry(own.id).or_default();
+                *total = total.saturating_add(update.min(MOST));
+            }
+        }
+    }
+
+    fn add_line(&mut self, line: &[u8]) -> Result<Result<(), serde_json::Error>> {
+        // These are a good part of any log, and hold nothing that others do not.
+        const UNUSED: [&[u8]; 4] = [b"TaskStart\"", b"JobStart\"", b"StageCompleted\"", b"BlockUpdated\""];
+        let kind = line.strip_prefix(br#"{"Event":"SparkListener"#).unwrap_or_default();
+        if line.trim_ascii().is_empty() || UNUSED.iter().any(|unused| kind.starts_with(unused)) {
+            return Ok(Ok(()));
+        }
+        let text = String::from_utf8_lossy(line);
+        let mut parser = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
+        // `WrittenPlan` has a limit of its own, and a real plan can be deeper than the parser's.
+        parser.disable_recursion_limit();
+        match Event::deserialize(&mut parser) {
+            Ok(event) if event.kind.is_empty() => Ok(Err(serde::de::Error::missing_field("Event"))),
+            Ok(event) => self.add(event).map(Ok),
+            Err(error) => Ok(Err(error)),
+        }
+    }
+
+    fn add_file(&mut self, path: &Path, lines: &mut dyn BufRead, step: &dyn Fn() -> Result<()>) -> Result<()> {
+        let (mut line, mut skipped) = (Vec::new(), Vec::new());
+        for number in 1usize.. {
+            line.clear();
+            step()?;
+            let stopped = lines.take(limits::EVENT_BYTES as u64).read_until(b'\n', &mut line).err();
+            if line.len() == limits::EVENT_BYTES {
+                let message = format!("this event is larger than joinlab's limit of {} MB", limits::EVENT_BYTES >> 20);
+                return Err(Error::limit(message).in_file(path, number));
+            }
+            match (self.add_line(&line)?, line.ends_with(b"\n")) {
+                (Err(error), _) if number == 1 && stopped.is_none() && self.queries.is_empty() => {
+                    return Err(Error::file(format!("{} is not a Spark event log: {error}", path.display()))
+                        .help("Spark writes one when spark.eventLog.enabled is true"));
+                }
+                (Err(_), true) => skipped.push(number),
+                // The last line of a log that was cut short is not whole.
+                _ => {}
+            }
+            if let Some(error) = stopped.filter(|error| error.kind() != ErrorKind::UnexpectedEof) {
+                self.log
+                    .warnings
+                    .push(format!("{}:{number}: nothing from here on can be read: {error}", path.display()));
+            }
+            if !line.ends_with(b"\n") {
+                break;
+            }
+        }
+        self.log.warnings.extend(skipped.first().map(|first| {
+            format!(
+                "{}:{first}: this line is damaged, and is left out ({} in all), so figures may be low",
+                path.display(),
+                skipped.len()
+            )
+        }));
+        Ok(())
+    }
+}
+
+pub fn read(path: &Path, budget: &Budget, progress: &Progress) -> Result<Log> {
+    let (files, consumed, reported) = (source::files(path)?, AtomicU64::new(0), AtomicU64::new(0));
+    let total = files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum::<u64>().max(1);
+    let step = || {
+        let percent = consumed.load(Relaxed) * 100 / total;
+        if reported.swap(percent, Relaxed) != percent {
+            progress(percent as f32 / 100.0);
+        }
+        budget.check_cancelled()
+    };
+    let (log, settings, queries, stages, executors) = Default::default();
+    let mut reader = Reader { log, settings, queries, stages, executors, memory: budget.reserve() };
+    stacker::grow(limits::STACK_BYTES / 4, || {
+        files.iter().try_for_each(|file| reader.add_file(file, &mut source::open(file, &consumed)?, &step))
+    })?;
+    let Reader { log, mut queries, executors, .. } = reader;
+    queries.values_mut().for_each(|query| query.stages.retain(|stage| !stage.tasks.is_empty()));
+    let queries = queries.into_values().filter(|query| !query.stages.is_empty()).collect();
+    Ok(Log { queries, executors: executors.into_iter().collect(), ..log })
+}

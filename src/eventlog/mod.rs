@@ -1,0 +1,167 @@
+//! What Spark itself recorded of a run: its queries, their plans, and what each task did.
+//!
+//! `source` gives the lines of a log, `events` folds them into the types here, and `findings` reads those for lessons.
+//! Of the log's environment, only `JOIN_SETTINGS` is ever kept, since the rest can hold secrets.
+
+mod events;
+mod findings;
+mod plan;
+mod source;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+pub use self::events::read;
+pub use self::findings::Finding;
+pub use self::plan::{Metric, Operator, Plan, Role};
+
+#[derive(Debug, Default)]
+pub struct Log {
+    pub spark_version: String,
+    /// Those that ran a task, in the order that they started.
+    pub queries: Vec<Query>,
+    /// Spark's id for each executor. A task names one by its place here.
+    pub executors: Vec<String>,
+    /// Whether the application was seen to end.
+    pub is_finished: bool,
+    /// What could not be read.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Query {
+    /// As in the SQL tab of Spark's UI.
+    pub id: u64,
+    pub description: String,
+    /// In milliseconds, as all times are.
+    pub started: u64,
+    pub ending: Ending,
+    pub settings: BTreeMap<&'static str, String>,
+    /// One for each time that it changed. There is always one.
+    pub plans: Vec<Plan>,
+    /// Those that ran a task, in the order that they started.
+    pub stages: Vec<Stage>,
+    /// What the driver measured, by accumulator.
+    driver_totals: HashMap<u64, u64>,
+}
+
+#[derive(Debug, Default)]
+pub enum Ending {
+    #[default]
+    NotSeen,
+    Finished(u64),
+    Failed(u64, String),
+}
+
+#[derive(Debug, Default)]
+pub struct Stage {
+    pub id: u64,
+    /// An index into the query's plans.
+    pub plan: usize,
+    pub tasks: Vec<Task>,
+    /// What its tasks added to each accumulator.
+    totals: HashMap<u64, u64>,
+    finished: HashSet<u64>,
+}
+
+/// Bytes are as they are stored: compressed, for a shuffle.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Task {
+    pub executor: usize,
+    pub launched: u64,
+    pub ended: u64,
+    pub succeeded: bool,
+    pub input_bytes: u64,
+    pub local_bytes: u64,
+    pub remote_bytes: u64,
+    pub fetched_rows: u64,
+    pub written_bytes: u64,
+    pub spilled_bytes: u64,
+}
+
+/// An exchange that ran, with Spark's own figures for it.
+pub struct Exchange<'a> {
+    pub operator: &'a Operator,
+    pub rows: u64,
+    /// Spark's "data size": before compression for a shuffle, and as built for a broadcast.
+    pub bytes: u64,
+}
+
+impl Task {
+    pub fn fetched_bytes(&self) -> u64 {
+        self.local_bytes + self.remote_bytes
+    }
+
+    pub fn duration(&self) -> u64 {
+        self.ended.saturating_sub(self.launched)
+    }
+}
+
+impl Stage {
+    pub fn sum(&self, figure: impl Fn(&Task) -> u64) -> u64 {
+        self.tasks.iter().map(figure).fold(0, u64::saturating_add)
+    }
+
+    pub fn value(&self, operator: &Operator, metric: Metric) -> Option<u64> {
+        self.totals.get(&operator.accumulator(metric)?).copied()
+    }
+
+    pub fn start(&self) -> u64 {
+        self.tasks.iter().map(|task| task.launched).min().unwrap_or(0)
+    }
+
+    pub fn end(&self) -> u64 {
+        self.tasks.iter().map(|task| task.ended).max().unwrap_or(0)
+    }
+
+    /// The task with the most of something, and the median of the others that have any.
+    pub fn outlier(&self, figure: impl Fn(&Task) -> u64) -> Option<(&Task, u64)> {
+        let mut tasks: Vec<_> = self.tasks.iter().filter(|task| task.succeeded && figure(task) > 0).collect();
+        tasks.sort_by_key(|task| figure(task));
+        let largest = tasks.pop()?;
+        Some((largest, figure(tasks.get(tasks.len() / 2)?)))
+    }
+}
+
+impl Query {
+    pub fn sum(&self, figure: impl Fn(&Task) -> u64) -> u64 {
+        self.stages.iter().map(|stage| stage.sum(&figure)).fold(0, u64::saturating_add)
+    }
+
+    pub fn value(&self, operator: &Operator, metric: Metric) -> Option<u64> {
+        let by_driver = self.driver_totals.get(&operator.accumulator(metric)?).copied();
+        by_driver.or_else(|| {
+            self.stages.iter().filter_map(|stage| stage.value(operator, metric)).reduce(u64::saturating_add)
+        })
+    }
+
+    pub fn duration(&self) -> u64 {
+        let last_seen = || self.stages.iter().map(Stage::end).max().unwrap_or(0);
+        let (Ending::Finished(end) | Ending::Failed(end, _)) = self.ending else {
+            return last_seen().saturating_sub(self.started);
+        };
+        end.saturating_sub(self.started)
+    }
+
+    pub fn final_plan(&self) -> &Plan {
+        &self.plans[self.plans.len() - 1]
+    }
+
+    /// Inputs first. One that ran counts even if a later plan has no use for it.
+    pub fn exchanges(&self) -> Vec<Exchange<'_>> {
+        let mut seen = HashSet::new();
+        let exchange = |operator: &'_ Operator| {
+            let rows = match operator.role {
+                Role::Shuffle => self.value(operator, Metric::RowsWritten),
+                Role::Broadcast => {
+                    self.value(operator, Metric::Rows).or(self.value(operator, Metric::DataSize).map(|_| 0))
+                }
+                _ => None,
+            };
+            rows.zip(Some(self.value(operator, Metric::DataSize).unwrap_or(0)))
+        };
+        let operators = self.plans.iter().rev().flat_map(Plan::inputs_first);
+        let ran =
+            operators.filter_map(|operator| exchange(operator).map(|(rows, bytes)| Exchange { operator, rows, bytes }));
+        ran.filter(|own| seen.insert(own.operator.accumulator(Metric::DataSize))).collect()
+    }
+}

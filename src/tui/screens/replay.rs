@@ -1,0 +1,236 @@
+//! A real Spark run: its queries, and one of them in the lanes.
+
+use std::path::PathBuf;
+
+use ratatui::layout::Rect;
+
+use super::{LessonScreen, Screen, draw_menu, is_choice, picked};
+use crate::course::Place;
+use crate::error::Result;
+use crate::eventlog::{Ending, Finding, Log, Query};
+use crate::timeline::{BeatKind, Timeline};
+use crate::tui::app::{Context, Route};
+use crate::tui::canvas::{Canvas, Piece, shorten, split_top, width, wrap};
+use crate::tui::jobs::{Done, Job, Message};
+use crate::tui::keys::{self, Action, Binding};
+use crate::tui::panes::chrome;
+use crate::tui::panes::code::Listing;
+use crate::tui::theme::Theme;
+use crate::tui::view::{self, Narration, Show};
+use crate::tui::viewer::{Mode, Viewer};
+use crate::words::{describe_bytes, describe_duration};
+
+pub struct Replay {
+    path: PathBuf,
+    /// The query to open once the log is read, by Spark's id for it.
+    wanted: Option<u64>,
+    progress: f32,
+    log: Option<Result<Log>>,
+    /// For each query.
+    findings: Vec<Vec<Finding>>,
+    selected: usize,
+    playing: Option<(Timeline, Viewer)>,
+}
+
+impl Replay {
+    pub fn open(path: PathBuf, wanted: Option<u64>, context: &mut Context) -> Box<dyn Screen> {
+        context.start(Job::ReadLog(path.clone()));
+        Box::new(Self { path, wanted, progress: 0.0, log: None, findings: Vec::new(), selected: 0, playing: None })
+    }
+
+    fn query(&self) -> Option<(&Log, &Query)> {
+        let log = self.log.as_ref()?.as_ref().ok()?;
+        Some((log, log.queries.get(self.selected)?))
+    }
+
+    fn play(&mut self) {
+        self.playing = self.query().map(|(log, query)| (Timeline::of_log(log, query), Viewer::default()));
+    }
+
+    fn finding_lines(&self, theme: Theme, room: u16, context: &Context) -> Vec<Vec<Piece>> {
+        let line = |(number, finding): (usize, &Finding)| {
+            let lesson = context
+                .course
+                .lesson(finding.lesson)
+                .map(|lesson| format!(" Lesson {}", context.course.heading(lesson)));
+            let pieces = [
+                (format!("{number} "), theme.lit()),
+                (finding.text.clone(), theme.text()),
+                (lesson.unwrap_or_default(), theme.code()),
+            ];
+            wrap(&pieces, room)
+        };
+        let lines: Vec<_> =
+            (1..).zip(self.findings.get(self.selected).into_iter().flatten().take(9)).flat_map(line).collect();
+        if lines.is_empty() { vec![vec![("Nothing stands out.".to_owned(), theme.soft())]] } else { lines }
+    }
+
+    fn draw_list(&self, canvas: &mut Canvas, area: Rect, log: &Log, context: &Context) {
+        let (theme, room) = (canvas.theme, area.width.saturating_sub(52).min(60));
+        let entry = |(query, findings): (&Query, &Vec<Finding>)| {
+            let mut kinds: Vec<_> = findings.iter().map(|finding| finding.kind).collect();
+            kinds.dedup();
+            let (name, shuffled) =
+                (shorten(&query.description, room), describe_bytes(query.sum(|task| task.written_bytes) as f64));
+            let state = match query.ending {
+                Ending::Finished(_) => "",
+                Ending::Failed(..) => "failed ",
+                Ending::NotSeen => "unfinished ",
+            };
+            vec![
+                (format!("{:>3}  ", query.id), theme.soft()),
+                (format!("{name}{} ", " ".repeat(usize::from(room - width(&name)))), theme.text()),
+                (format!("{:>7} {shuffled:>8}  ", describe_duration(query.duration())), theme.soft()),
+                (state.to_owned(), theme.bad()),
+                (kinds.join(", "), theme.lit()),
+            ]
+        };
+        let (top, bottom) = split_top(area, (log.queries.len().min(999) as u16 + 3).min(area.height * 3 / 5));
+        let (header, list) =
+            split_top(canvas.pane(top, "Queries", if log.is_finished { "" } else { "the log is cut short" }), 1);
+        canvas.put(header, &format!("   id  {:<1$}    time shuffled", "what", usize::from(room)), theme.faint());
+        draw_menu(canvas, list, &log.queries.iter().zip(&self.findings).map(entry).collect::<Vec<_>>(), self.selected);
+        let inside = canvas.pane(bottom, "What matters", "a number opens its lesson");
+        let mut lines = self.finding_lines(theme, inside.width, context);
+        let settings = self.query().into_iter().flat_map(|(_, query)| &query.settings);
+        lines.extend(settings.map(|(name, value)| vec![(format!("{name} = {value}"), theme.faint())]));
+        lines.extend(log.warnings.iter().flat_map(|warning| wrap(&[(warning.clone(), theme.bad())], inside.width)));
+        canvas.lines(inside, &lines, 0);
+    }
+}
+
+impl Screen for Replay {
+    fn bindings(&self) -> Vec<Binding> {
+        let own = match &self.playing {
+            Some((_, viewer)) if matches!(viewer.mode, Mode::Inspect(_)) => viewer.bindings(false),
+            Some(_) => vec![
+                keys::NEXT,
+                keys::BACK,
+                keys::CLOSE.saying("queries", "Back to the list"),
+                keys::PAUSE,
+                keys::REPLAY,
+                keys::INSPECT.saying("inspect", "What Spark measured of an operator (or click one)"),
+                keys::PLAN_TEXT.saying("plan", "The whole plan"),
+                keys::FIRST,
+                keys::LAST,
+                keys::FASTER,
+                keys::SLOWER,
+                keys::UP.saying("", "Scroll"),
+                keys::DOWN,
+            ],
+            None if self.log.is_none() => vec![keys::CLOSE.saying("cancel", "Stop reading")],
+            None => [&keys::IN_A_LIST[..], &[keys::CLOSE]].concat(),
+        };
+        [&own[..], &[keys::GLOSSARY.unlisted(), keys::SUSPEND, keys::HELP, keys::QUIT]].concat()
+    }
+
+    fn update(&mut self, action: Action, context: &mut Context) -> Route {
+        if let Action::Edit(key) = &action {
+            let number = key.code.as_char().and_then(|letter| letter.to_digit(10)?.checked_sub(1));
+            let finding = number.and_then(|number| self.findings.get(self.selected)?.get(number as usize));
+            let lesson = finding.and_then(|finding| context.course.lesson(finding.lesson)).cloned();
+            return lesson
+                .map_or(Route::Stay, |lesson| Route::Open(LessonScreen::learn(&Place { lesson, index: 0 }, context)));
+        }
+        match (&mut self.playing, &action) {
+            (Some((_, viewer)), Action::Close) if !matches!(viewer.mode, Mode::Lanes) => viewer.set_mode(Mode::Lanes),
+            (Some(_), Action::Close) => self.playing = None,
+            (Some((timeline, viewer)), _) => viewer.roam(&action, timeline, None, context),
+            (None, Action::Close) => return Route::Leave,
+            (None, _) => {
+                self.selected = picked(self.selected, &action, self.findings.len());
+                if is_choice(&action) {
+                    self.play();
+                }
+            }
+        }
+        Route::Stay
+    }
+
+    fn receive(&mut self, message: Message, context: &mut Context) {
+        let Message::Done(_, done) = message else { return };
+        match *done {
+            Done::Progress(progress) => self.progress = progress,
+            Done::LogRead(log) => {
+                let queries = log.as_ref().map_or(&[][..], |log| &log.queries);
+                self.findings = queries.iter().map(Query::findings).collect();
+                let wanted = queries.iter().position(|query| Some(query.id) == self.wanted);
+                context.notice = self
+                    .wanted
+                    .filter(|_| wanted.is_none() && log.is_ok())
+                    .map(|id| format!("The log has no query {id} that ran a task."));
+                (self.selected, self.log) = (wanted.unwrap_or(0), Some(log));
+                if wanted.is_some() {
+                    self.play();
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn resume(&mut self, context: &mut Context) {
+        if self.log.is_none() {
+            context.start(Job::ReadLog(self.path.clone()));
+        }
+    }
+
+    fn is_busy(&self) -> bool {
+        self.log.is_none()
+    }
+
+    fn is_moving(&self) -> bool {
+        self.playing.as_ref().is_some_and(|(timeline, viewer)| viewer.is_moving(timeline))
+    }
+
+    fn tick(&mut self, seconds: f32, _: &mut Context) {
+        self.playing.iter_mut().for_each(|(_, viewer)| viewer.tick(seconds));
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, context: &Context) {
+        let (theme, (header, body)) = (canvas.theme, split_top(area, 1));
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        let playing = self.playing.as_ref().zip(self.query());
+        let title = playing.map_or(format!("Replay · {name}"), |(_, (_, query))| {
+            format!("Query {} · {}", query.id, query.description)
+        });
+        let mut status: Vec<_> = playing
+            .into_iter()
+            .flat_map(|((_, viewer), _)| view::clock_status(canvas, viewer, context.speed()))
+            .collect();
+        status.extend(self.query().map(|(log, _)| (format!("Spark {}", log.spark_version), theme.soft())));
+        chrome::header(canvas, header, &title, &status);
+        match (&self.log, playing) {
+            (_, Some(((timeline, viewer), _))) => {
+                let (frame, room, listing) = (viewer.frame(timeline), view::narration_width(body), Listing::default());
+                let mut narration = Narration::titled(&format!(
+                    "Beat {} of {}: {}",
+                    frame.index + 1,
+                    timeline.beats.len(),
+                    frame.beat.name
+                ));
+                let style = if frame.beat.kind == BeatKind::Failure { theme.bad() } else { theme.text() };
+                narration.lines = wrap(&[(frame.beat.caption.clone(), style)], room);
+                if frame.is_last_beat() {
+                    narration.lines.extend(self.finding_lines(theme, room, context).into_iter().take(7));
+                }
+                view::draw(
+                    canvas,
+                    body,
+                    viewer,
+                    &Show { always_shows_beats: true, ..Show::new(timeline, &listing) },
+                    narration,
+                );
+            }
+            (None, _) => chrome::progress(canvas, body, &format!("Reading {name}"), self.progress),
+            (Some(Ok(log)), _) if !log.queries.is_empty() => self.draw_list(canvas, body, log, context),
+            (Some(log), _) => {
+                let words = log.as_ref().map_or_else(
+                    |error| error.with_help(),
+                    |_| "No SQL or DataFrame query in it ran a task.".to_owned(),
+                );
+                let inside = canvas.pane(body, "There is nothing to replay", "Esc leaves");
+                canvas.lines(inside, &wrap(&[(words, theme.text())], inside.width), 0);
+            }
+        }
+    }
+}
