@@ -2,7 +2,7 @@
 
 use super::cost;
 use super::job::Job;
-use super::operators::join::BuildSide;
+use super::operators::build_side::BuildSide;
 use super::operators::sort;
 use super::recorder::StageEnd;
 use super::task::Task;

@@ -9,7 +9,7 @@ use super::exchange::{self, Written};
 use super::recorder::{Recorder, StageEnd};
 use super::task::Task;
 use super::{Trace, operators};
-use crate::data::{Batch, Value, View};
+use crate::data::{BATCH_ROWS, Batch, Value, View};
 use crate::error::{Error, Result};
 use crate::limits::{self, Budget, Reservation};
 use crate::plan::adaptive::Adaptive;
@@ -17,6 +17,8 @@ use crate::plan::expr::{self, Attribute};
 use crate::plan::logical::Source;
 use crate::plan::physical::{Exec, Movement, Op, ReadKind};
 use crate::plan::{Cache, CachedRows, Id, Query, Settings, Tree};
+
+const HEAD_ROWS: usize = 40;
 
 /// The result of an action, still in its partitions.
 pub struct Rows {
@@ -38,7 +40,13 @@ impl Rows {
 pub fn run(query: &Query, budget: &Budget) -> (Result<Rows>, Trace) {
     let mut job = Job::new(query, budget);
     let rows = job.run(query, false);
-    let trace = job.recorder.finish(query, rows.as_ref().err());
+    let mut trace = job.recorder.finish(query, rows.as_ref().err());
+    if let (Ok(rows), None) = (&rows, &trace.rows) {
+        let text = |row: Vec<Value>| {
+            row.iter().zip(&query.initial.output).map(|(value, column)| value.text(&column.ty)).collect()
+        };
+        trace.head = rows.iter().take(HEAD_ROWS).map(text).collect();
+    }
     (rows, trace)
 }
 
@@ -211,7 +219,17 @@ impl<'a> Job<'a> {
             operators::sort::first(&rows, order, &input.output, limit)
         };
         let candidates = self.stage(input, StageEnd::Gather(exec.clone()), |task| {
-            best(&task.batches(input, task.index, &self.budget.reserve())?)
+            let (mut kept, held) = (Vec::new(), self.budget.reserve());
+            task.run(input, task.index, &mut |batch| {
+                // Only the best so far need be held, unless they are so many that picking them often would be slow.
+                held.grow(if limit > BATCH_ROWS { batch.memory() } else { 0 })?;
+                kept.push(batch);
+                if limit <= BATCH_ROWS && kept.len() > 1 {
+                    kept = vec![best(&kept)?];
+                }
+                Ok(true)
+            })?;
+            best(&kept)
         })?;
         memory.grow(candidates.iter().map(Batch::memory).sum())?;
         Ok(Written::Gathered(best(&candidates)?, memory))

@@ -3,8 +3,9 @@
 use std::cmp::Ordering;
 use std::hash::BuildHasher;
 
+use arrow_array::LargeStringArray;
 use arrow_array::types::Float64Type;
-use arrow_buffer::NullBuffer;
+use arrow_buffer::{NullBuffer, ScalarBuffer};
 use arrow_row::{RowConverter, Rows, SortField};
 use arrow_schema::SortOptions;
 use hashbrown::DefaultHashBuilder;
@@ -24,10 +25,64 @@ impl Direction {
 }
 
 pub struct Keys {
-    /// Orders as the keys do. For one integer column it is the whole key; otherwise, the first bytes of `rows`.
-    prefixes: Vec<u64>,
-    rows: Option<Rows>,
+    form: Form,
     nulls: Option<NullBuffer>,
+}
+
+enum Form {
+    /// One integer column, and the bits to flip so that it orders as unsigned.
+    Integer(ScalarBuffer<i64>, u64),
+    /// One ascending text column, with each key's head.
+    Text(Vec<[u64; 2]>, LargeStringArray),
+    Rows(Vec<[u64; 2]>, Rows),
+}
+
+/// One key. Most fit in the head, which compares without a look at memory or a call.
+#[derive(Clone, Copy, Debug, Eq)]
+pub struct Key<'a> {
+    pub head: [u64; 2],
+    pub tail: &'a [u8],
+}
+
+impl Key<'_> {
+    #[inline]
+    pub fn hash(self, hasher: &DefaultHashBuilder) -> u64 {
+        let head = (self.head[0], self.head[1]);
+        if self.tail.is_empty() { hasher.hash_one(head) } else { hasher.hash_one((head, self.tail)) }
+    }
+}
+
+impl Ord for Key<'_> {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        let by_head = (self.head[0], self.head[1]).cmp(&(other.head[0], other.head[1]));
+        if by_head.is_ne() || self.tail.len() + other.tail.len() == 0 { by_head } else { self.tail.cmp(other.tail) }
+    }
+}
+
+impl PartialOrd for Key<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Key<'_> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+/// The first 16 of `bytes`, and zeros if there are fewer. `bytes[len..]` may be read, but does not count.
+#[inline]
+fn head(bytes: &[u8], len: usize) -> u128 {
+    let padded = || std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0));
+    let word = u128::from_be_bytes(bytes.first_chunk().copied().unwrap_or_else(padded));
+    if len >= 16 { word } else { word & !(u128::MAX >> (8 * len)) }
+}
+
+fn halves(word: u128) -> [u64; 2] {
+    [(word >> 64) as u64, word as u64]
 }
 
 impl Keys {
@@ -43,34 +98,44 @@ impl Keys {
 
     fn build(columns: &[Column], directions: &[Direction], may_ignore_nulls: bool) -> Result<Self> {
         let nulls = columns.iter().fold(None, |nulls, column| NullBuffer::union(nulls.as_ref(), column.nulls()));
-        if let ([column], true) = (columns, may_ignore_nulls)
-            && let View::Int(ints) = column.view()
-        {
-            let flip = if directions[0].descending { u64::MAX >> 1 } else { 1 << 63 };
-            return Ok(Self {
-                prefixes: ints.values().iter().map(|&int| int as u64 ^ flip).collect(),
-                rows: None,
-                nulls,
-            });
-        }
-        let normalize = |column: &Column| match column.view() {
-            View::Float(floats) => Column::new(floats.unary::<_, Float64Type>(Value::normalize_float)).0,
-            _ => column.0.clone(),
+        let only = if let ([only], true) = (columns, may_ignore_nulls) { Some(only.view()) } else { None };
+        let form = match only {
+            Some(View::Int(ints)) => {
+                Form::Integer(ints.values().clone(), if directions[0].descending { u64::MAX >> 1 } else { 1 << 63 })
+            }
+            Some(View::Str(texts)) if !directions[0].descending => {
+                // The last byte is the length, which tells "a" from "a\0" and says whether there is a tail.
+                let own = |ends: &[i64]| {
+                    let len = (ends[1] - ends[0]) as usize;
+                    halves(head(&texts.value_data()[ends[0] as usize..], len.min(15)) | len.min(16) as u128)
+                };
+                Form::Text(texts.offsets().windows(2).map(own).collect(), texts.clone())
+            }
+            _ => {
+                let normalize = |column: &Column| match column.view() {
+                    View::Float(floats) => Column::new(floats.unary::<_, Float64Type>(Value::normalize_float)).0,
+                    _ => column.0.clone(),
+                };
+                let field = |(column, &Direction { descending, nulls_first }): (&Column, _)| {
+                    SortField::new_with_options(column.0.data_type().clone(), SortOptions { descending, nulls_first })
+                };
+                let converter = RowConverter::new(columns.iter().zip(directions).map(field).collect())?;
+                let rows = converter.convert_columns(&columns.iter().map(normalize).collect::<Vec<_>>())?;
+                Form::Rows(rows.iter().map(|row| halves(head(row.data(), row.data().len()))).collect(), rows)
+            }
         };
-        let field = |(column, &Direction { descending, nulls_first }): (&Column, _)| {
-            SortField::new_with_options(column.0.data_type().clone(), SortOptions { descending, nulls_first })
-        };
-        let converter = RowConverter::new(columns.iter().zip(directions).map(field).collect())?;
-        let rows = converter.convert_columns(&columns.iter().map(normalize).collect::<Vec<_>>())?;
-        Ok(Self { prefixes: rows.iter().map(|row| prefix(row.data())).collect(), rows: Some(rows), nulls })
+        Ok(Self { form, nulls })
     }
 
     pub fn len(&self) -> usize {
-        self.prefixes.len()
+        match &self.form {
+            Form::Integer(ints, _) => ints.len(),
+            Form::Text(heads, _) | Form::Rows(heads, _) => heads.len(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.prefixes.is_empty()
+        self.len() == 0
     }
 
     #[inline]
@@ -78,45 +143,105 @@ impl Keys {
         self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row))
     }
 
-    /// A form of the key that orders and compares as the key does, NULLs in one integer column aside.
-    #[inline]
-    pub fn get(&self, row: usize) -> (u64, &[u8]) {
-        (self.prefixes[row], self.rows.as_ref().map_or(&[][..], |rows| rows.row(row).data()))
+    pub fn has_nulls(&self) -> bool {
+        self.nulls.is_some()
     }
 
-    #[inline]
-    pub fn compare(&self, row: usize, other: &Self, other_row: usize) -> Ordering {
-        let by_prefix = self.prefixes[row].cmp(&other.prefixes[other_row]);
-        if by_prefix.is_ne() || self.rows.is_none() { by_prefix } else { self.get(row).1.cmp(other.get(other_row).1) }
+    /// Whether a NULL has a key of its own. If not, `get` gives nonsense for one.
+    pub fn encodes_nulls(&self) -> bool {
+        matches!(self.form, Form::Rows(..))
     }
 
-    #[inline]
-    pub fn hash(&self, row: usize, hasher: &DefaultHashBuilder) -> u64 {
-        match &self.rows {
-            None => hasher.hash_one(self.prefixes[row]),
-            Some(rows) => hasher.hash_one(rows.row(row).data()),
+    pub fn integers(&self) -> Option<&[i64]> {
+        if let Form::Integer(ints, _) = &self.form { Some(ints) } else { None }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: usize) -> Key<'_> {
+        match &self.form {
+            Form::Integer(ints, flip) => Key { head: [ints[row] as u64 ^ flip, 0], tail: &[] },
+            Form::Text(heads, _) if heads[row][1] as u8 != 16 => Key { head: heads[row], tail: &[] },
+            Form::Text(heads, texts) => Key { head: heads[row], tail: &texts.value(row).as_bytes()[15..] },
+            Form::Rows(heads, rows) => {
+                Key { head: heads[row], tail: rows.row(row).data().get(16..).unwrap_or_default() }
+            }
         }
+    }
+
+    #[inline(always)]
+    pub fn compare(&self, row: usize, other: &Self, other_row: usize) -> Ordering {
+        self.get(row).cmp(&other.get(other_row))
     }
 
     /// `rows` in key order. Equal keys keep the order that they were given in.
     pub fn sort(&self, rows: &[u32]) -> Vec<u32> {
-        // A key and a position packed in one integer sort several times faster than any comparison function.
-        let (low, high) = self.prefixes.iter().fold((u64::MAX, 0), |(low, high), &key| (low.min(key), high.max(key)));
-        if self.rows.is_none() && high.saturating_sub(low) <= u32::MAX.into() {
-            let pack = |(place, &row): (usize, &u32)| (self.prefixes[row as usize] - low) << 32 | place as u64;
-            let mut packed: Vec<u64> = rows.iter().enumerate().map(pack).collect();
-            packed.sort_unstable();
-            return packed.into_iter().map(|packed| rows[packed as u32 as usize]).collect();
+        // The bits in which heads differ, and a position, packed in one integer sort far faster than any comparison.
+        let word = |row: u32| self.get(row as usize).head.iter().fold(0, |word, half| word << 64 | u128::from(*half));
+        let (low, high) =
+            rows.iter().fold((u128::MAX, 0), |(low, high), &row| (low.min(word(row)), high.max(word(row))));
+        let place_bits = usize::BITS - rows.len().leading_zeros();
+        let unused = if self.integers().is_some() { 64 } else { 0 };
+        let dropped =
+            (u128::BITS - high.saturating_sub(low).leading_zeros()).saturating_sub(u64::BITS - place_bits).max(unused);
+        let pack = |(place, &row): (usize, &u32)| (((word(row) - low) >> dropped) as u64) << place_bits | place as u64;
+        let mut packed: Vec<u64> = rows.iter().enumerate().map(pack).collect();
+        sort_by_high_bits(&mut packed, place_bits);
+        let row = |packed: &u64| rows[(packed & !(u64::MAX << place_bits)) as usize];
+        if dropped > unused || self.integers().is_none() {
+            for ties in packed.chunk_by_mut(|a, b| a >> place_bits == b >> place_bits).filter(|ties| ties.len() > 1) {
+                ties.sort_by(|a, b| self.compare(row(a) as usize, self, row(b) as usize));
+            }
         }
-        let mut keyed: Vec<_> = rows.iter().map(|&row| (self.get(row as usize), row)).collect();
-        keyed.sort_by(|a, b| a.0.cmp(&b.0));
-        keyed.into_iter().map(|(_, row)| row).collect()
+        packed.iter().map(row).collect()
     }
 }
 
-fn prefix(bytes: &[u8]) -> u64 {
-    let mut word = [0; 8];
-    let len = bytes.len().min(8);
-    word[..len].copy_from_slice(&bytes[..len]);
-    u64::from_be_bytes(word)
+/// A radix sort of the bits from `lowest` up, if few enough of them vary. The bits below are in order already.
+fn sort_by_high_bits(words: &mut Vec<u64>, lowest: u32) {
+    const DIGIT: u32 = 11;
+    let varying = words.iter().fold(0, |bits, word| bits | (word ^ words[0])) >> lowest << lowest;
+    let digits = (varying.trailing_zeros()..u64::BITS).step_by(DIGIT as usize);
+    let shifts: Vec<_> = digits.filter(|shift| (varying >> shift) % (1 << DIGIT) != 0).collect();
+    if shifts.len() > 3 || words.len() < 1 << DIGIT {
+        return words.sort_unstable();
+    }
+    let mut other = vec![0; words.len()];
+    for shift in shifts {
+        let (digit, mut starts) = (|word: u64| (word >> shift) as usize % (1 << DIGIT), [0; 1 << DIGIT]);
+        words.iter().for_each(|word| starts[digit(*word)] += 1);
+        starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        for &word in &*words {
+            other[starts[digit(word)]] = word;
+            starts[digit(word)] += 1;
+        }
+        std::mem::swap(words, &mut other);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+    use crate::data::DataType;
+
+    #[test]
+    fn keys_sort_as_their_values_do_and_keep_ties_in_order() {
+        let mut random = rand::rngs::Xoshiro256PlusPlus::seed_from_u64(0);
+        for (len, spread) in [(50, 5), (3000, 1 << 20), (3000, i64::MAX)] {
+            let ints: Vec<_> = (0..len).map(|_| Value::Int(random.random_range(-spread..spread))).collect();
+            let text = |int: &Value| {
+                format!("{}{}", "a\0".repeat(int.int() as usize % 11), int.int() % 7).trim_end_matches('0').into()
+            };
+            let texts: Vec<Value> = ints.iter().map(text).collect();
+            let (ints, texts) =
+                (Column::from_values(&DataType::Long, &ints), Column::from_values(&DataType::String, &texts));
+            for columns in [vec![ints.clone()], vec![texts.clone()], vec![texts, ints]] {
+                let mut rows: Vec<u32> = (0..len).collect();
+                let sorted = Keys::for_matching(&columns).unwrap().sort(&rows);
+                rows.sort_by_key(|row| columns.iter().map(|column| column.get(*row as usize)).collect::<Vec<_>>());
+                assert_eq!(sorted, rows);
+            }
+        }
+    }
 }

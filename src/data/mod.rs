@@ -16,6 +16,6 @@ mod value;
 
 pub use batch::{BATCH_ROWS, Batch};
 pub use column::{Column, ColumnBuilder, View};
-pub use keys::{Direction, Keys};
+pub use keys::{Direction, Key, Keys};
 pub use types::{DataType, Field, IntervalUnit};
 pub use value::Value;

@@ -6,7 +6,7 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 use super::reduce::Reducer;
 use crate::cluster::task::Task;
 use crate::data::files::Sink;
-use crate::data::{Batch, Column, Keys, View};
+use crate::data::{Batch, Column, Key, Keys};
 use crate::error::Result;
 use crate::plan::Tree;
 use crate::plan::expr::{self, Evaluator};
@@ -15,48 +15,65 @@ use crate::plan::physical::{Aggregation, Algorithm, Exec, Mode};
 /// Numbers keys in the order that they are first seen.
 #[derive(Default)]
 struct Groups {
-    table: HashTable<Group>,
+    /// Each key's head, and its group.
+    table: HashTable<([u64; 2], u32)>,
     hasher: DefaultHashBuilder,
-    /// The keys' bytes, end to end.
-    bytes: Vec<u8>,
-    /// The group of a NULL in a single integer key, which `Keys` does not tell from a number.
+    tails: Tails,
+    /// The group of a NULL, where `Keys` does not tell one from a value.
     null_group: Option<u32>,
     count: u32,
     /// The first row of each group.
     keys: Vec<Batch>,
 }
 
-struct Group {
-    hash: u64,
-    prefix: u64,
-    bytes: std::ops::Range<usize>,
-    number: u32,
+/// The rest of each group's key, end to end. Groups whose keys all fit in their heads take no room here.
+#[derive(Default)]
+struct Tails {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl Tails {
+    #[inline]
+    fn key(&self, &(head, group): &([u64; 2], u32)) -> Key<'_> {
+        let start = |group: usize| group.checked_sub(1).map_or(0, |before| self.ends[before]);
+        Key { head, tail: self.ends.get(group as usize).map_or(&[], |end| &self.bytes[start(group as usize)..*end]) }
+    }
+
+    fn push(&mut self, group: u32, tail: &[u8]) {
+        if !tail.is_empty() {
+            self.ends.resize(group as usize, self.bytes.len());
+            self.bytes.extend(tail);
+            self.ends.push(self.bytes.len());
+        }
+    }
 }
 
 impl Groups {
     fn assign(&mut self, columns: Vec<Column>, len: usize) -> Result<Vec<u32>> {
-        let keys = Keys::for_matching(&columns)?;
-        let is_one_integer = matches!(&columns[..], [only] if matches!(only.view(), View::Int(_)));
-        let (mut numbers, mut firsts) = (Vec::with_capacity(len), Vec::new());
-        for row in 0..len {
-            let number = if is_one_integer && keys.has_null(row) {
-                *self.null_group.get_or_insert(self.count)
-            } else {
-                let (hash, (prefix, bytes)) = (keys.hash(row, &self.hasher), keys.get(row));
-                let is_same = |group: &Group| {
-                    group.prefix == prefix && (is_one_integer || self.bytes[group.bytes.clone()] == *bytes)
-                };
-                let entry = self.table.entry(hash, is_same, |group| group.hash).or_insert_with(|| {
-                    self.bytes.extend(bytes);
-                    Group { hash, prefix, bytes: self.bytes.len() - bytes.len()..self.bytes.len(), number: self.count }
-                });
-                entry.get().number
-            };
-            if number == self.count {
+        let (keys, mut firsts) = (Keys::for_matching(&columns)?, Vec::new());
+        // Looking up all the known keys first lets the processor wait for many cache misses at once.
+        let known = |row: usize| {
+            self.table.find(keys.get(row).hash(&self.hasher), |group| self.tails.key(group) == keys.get(row))
+        };
+        let mut numbers: Vec<_> = (0..len).map(|row| known(row).map_or(u32::MAX, |(_, number)| *number)).collect();
+        for (row, number) in numbers.iter_mut().enumerate() {
+            if keys.has_null(row) && !keys.encodes_nulls() {
+                *number = *self.null_group.get_or_insert(self.count);
+            } else if *number == u32::MAX {
+                let (key, tails, hasher) = (keys.get(row), &self.tails, &self.hasher);
+                let entry = self.table.entry(
+                    key.hash(hasher),
+                    |group| tails.key(group) == key,
+                    |group| tails.key(group).hash(hasher),
+                );
+                *number = entry.or_insert((key.head, self.count)).get().1;
+                self.tails.push(self.count, if *number == self.count { key.tail } else { &[] });
+            }
+            if *number == self.count {
                 self.count += 1;
                 firsts.push(row as u32);
             }
-            numbers.push(number);
         }
         self.keys.push(Batch::new(columns, len).take(&firsts.into())?);
         Ok(numbers)
@@ -103,7 +120,9 @@ pub(in crate::cluster) fn run(
     let nulls_last = exec.codegen.is_some()
         && aggregation.algorithm == Algorithm::Hash
         && aggregation.calls.iter().all(|call| call.mode != Mode::Final && call.mode != Mode::Complete);
-    let (late, early): (Vec<u32>, Vec<u32>) = (0..groups.count).partition(|row| nulls_last && has_null_key(row));
+    let reordered =
+        if nulls_last && grouped.columns.iter().any(|key| key.nulls().is_some()) { groups.count } else { 0 };
+    let (late, early): (Vec<u32>, Vec<u32>) = (0..reordered).partition(has_null_key);
     for reducer in reducers {
         grouped.columns.extend(reducer.finish()?);
     }

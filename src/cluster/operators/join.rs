@@ -2,8 +2,8 @@
 //! cursor over sorted rows, or by trying all. What each join type does with the pairs is written once.
 
 use arrow_array::{BooleanArray, UInt32Array};
-use hashbrown::{DefaultHashBuilder, HashTable};
 
+use super::build_side::BuildSide;
 use crate::cluster::exchange::Written;
 use crate::cluster::task::Task;
 use crate::data::files::Sink;
@@ -13,72 +13,8 @@ use crate::plan::expr::{Attribute, ColumnSet, Evaluator, Expr};
 use crate::plan::logical::{JoinType, Side};
 use crate::plan::physical::{Exec, Join, Strategy, packed_keys};
 
-const NO_ROW: u32 = u32::MAX;
 /// From this many built rows, a nested loop has enough work in one streamed row to take it alone.
 const LONG_LOOP: usize = 1024;
-
-/// The rows that are held in memory, and the way to find a key among them.
-pub(in crate::cluster) struct BuildSide {
-    rows: Batch,
-    index: Index,
-}
-
-enum Index {
-    /// The newest row for each key, and for each row the one before it with the same key.
-    Hashed {
-        keys: Keys,
-        newest: HashTable<(u64, u32)>,
-        earlier: Vec<u32>,
-        hasher: DefaultHashBuilder,
-    },
-    Sorted(Keys),
-    None,
-}
-
-impl BuildSide {
-    pub fn hashed(rows: Batch, key_columns: &[Column]) -> Result<Self> {
-        if key_columns.is_empty() {
-            return Ok(Self { rows, index: Index::None });
-        }
-        let (keys, hasher) = (Keys::for_matching(key_columns)?, DefaultHashBuilder::default());
-        let (mut newest, mut earlier) = (HashTable::<(u64, u32)>::with_capacity(rows.len), vec![NO_ROW; rows.len]);
-        for row in (0..rows.len).filter(|&row| !keys.has_null(row)) {
-            let is_same = |&(_, other): &(u64, u32)| keys.compare(row, &keys, other as usize).is_eq();
-            let entry =
-                newest.entry(keys.hash(row, &hasher), is_same, |&(_, other)| keys.hash(other as usize, &hasher));
-            earlier[row] = std::mem::replace(&mut entry.or_insert((keys.get(row).0, NO_ROW)).get_mut().1, row as u32);
-        }
-        Ok(Self { rows, index: Index::Hashed { keys, newest, earlier, hasher } })
-    }
-
-    /// Adds the built rows whose key equals that of `row`. `cursor` is how far a merge has come.
-    #[inline]
-    fn candidates(&self, probe: Option<&Keys>, row: usize, cursor: &mut usize, found: &mut Vec<u32>) {
-        match (&self.index, probe) {
-            (_, Some(probe)) if probe.has_null(row) => {}
-            (Index::Hashed { keys, newest, earlier, hasher }, Some(probe)) => {
-                let key = probe.get(row);
-                let is_same = |&(prefix, built): &(u64, u32)| {
-                    prefix == key.0 && (key.1.is_empty() || keys.get(built as usize) == key)
-                };
-                let mut next = newest.find(probe.hash(row, hasher), is_same).map_or(NO_ROW, |(_, built)| *built);
-                while next != NO_ROW {
-                    found.push(next);
-                    next = earlier[next as usize];
-                }
-            }
-            (Index::Sorted(keys), Some(probe)) => {
-                while *cursor < keys.len() && (keys.has_null(*cursor) || keys.compare(*cursor, probe, row).is_lt()) {
-                    *cursor += 1;
-                }
-                let equal = (*cursor..keys.len())
-                    .take_while(|&built| keys.compare(built, probe, row).is_eq() && !keys.has_null(built));
-                found.extend(equal.map(|built| built as u32));
-            }
-            _ => found.extend(0..self.rows.len as u32),
-        }
-    }
-}
 
 pub(in crate::cluster) fn run(
     task: &Task,
@@ -101,7 +37,7 @@ pub(in crate::cluster) fn run(
         memory.grow(32 * rows.len)?;
         let keys = Evaluator::new(&built.output, partition).columns(&join.on.keys[join.build as usize], &rows)?;
         own = match join.strategy {
-            Strategy::SortMerge => BuildSide { index: Index::Sorted(Keys::for_matching(&keys)?), rows },
+            Strategy::SortMerge => BuildSide::sorted(rows, &keys)?,
             _ => BuildSide::hashed(rows, &keys)?,
         };
         &own
@@ -154,14 +90,14 @@ impl Joiner<'_> {
         let side = self.join.build.other() as usize;
         let key_columns = Evaluator::new(&self.exec.children[side].output, 0).columns(&self.probe_keys, batch)?;
         let keys = if key_columns.is_empty() { None } else { Some(Keys::for_matching(&key_columns)?) };
-        let mut start = 0;
+        let (firsts, mut start) = (self.build.firsts(keys.as_ref(), batch.len, &mut self.cursor), 0);
         while start < batch.len {
             let (end, streamed, built) = match &self.join.on.residual {
                 Some(condition) if keys.is_none() && self.build.rows.len >= LONG_LOOP => {
                     let built = self.partners_by_loop(batch, start, condition)?;
                     (start + 1, vec![start as u32; built.len()], built)
                 }
-                _ => self.pairs(batch, start, keys.as_ref())?,
+                _ => self.pairs(batch, start, &firsts)?,
             };
             if !self.matched.is_empty() {
                 built.iter().for_each(|&row| self.matched[row as usize] = true);
@@ -175,19 +111,10 @@ impl Joiner<'_> {
     }
 
     /// The matching pairs of as many rows from `start` as make a batch, and the row that is next.
-    fn pairs(&mut self, batch: &Batch, start: usize, keys: Option<&Keys>) -> Result<(usize, Vec<u32>, Vec<u32>)> {
+    fn pairs(&self, batch: &Batch, start: usize, firsts: &[u32]) -> Result<(usize, Vec<u32>, Vec<u32>)> {
         let stops_at_first =
             self.join.kind.only_tests_right() && self.join.on.residual.is_none() && self.matched.is_empty();
-        let (mut streamed, mut built, mut end) =
-            (Vec::with_capacity(batch.len - start), Vec::with_capacity(batch.len - start), start);
-        while end < batch.len && built.len() < 4 * BATCH_ROWS {
-            self.build.candidates(keys, end, &mut self.cursor, &mut built);
-            if stops_at_first {
-                built.truncate(streamed.len() + 1);
-            }
-            streamed.resize(built.len(), end as u32);
-            end += 1;
-        }
+        let (end, mut streamed, mut built) = self.build.pairs(firsts, start, 4 * BATCH_ROWS, !stops_at_first);
         self.task.job.visit(built.len() as u64)?;
         self.keep_residual(batch, &mut streamed, &mut built)?;
         Ok((end, streamed, built))
@@ -281,8 +208,9 @@ impl Joiner<'_> {
             streamed.len()
                 * (batch.memory() / batch.len.max(1) + self.build.rows.memory() / self.build.rows.len.max(1)),
         )?;
-        let is_every_row_once =
-            streamed.len() == batch.len && streamed.iter().zip(0..).all(|(row, place)| row == Some(place));
+        let is_every_row_once = streamed.len() == batch.len
+            && arrow_array::Array::null_count(streamed) == 0
+            && streamed.values().iter().copied().eq(0..batch.len as u32);
         let (streamed, built) =
             (if is_every_row_once { batch.clone() } else { batch.take(streamed)? }, self.build.rows.take(built)?);
         let parents = if self.join.build == Side::Right { [&streamed, &built] } else { [&built, &streamed] };
@@ -338,8 +266,6 @@ impl Joiner<'_> {
         let rows = Batch::concat(columns.iter().map(|column| &column.ty), &parts)?;
         let keys = Batch::concat(join.on.keys[0].iter().map(|key| &key.ty), &keys)?.columns;
         let keys = Keys::for_sorting(&keys, &vec![Direction::ASCENDING; keys.len()])?;
-        let mut order: Vec<u32> = (0..rows.len as u32).collect();
-        order.sort_by(|&a, &b| keys.compare(a as usize, &keys, b as usize));
-        sink(rows.take(&order.into())?)
+        sink(rows.take(&keys.sort(&(0..rows.len as u32).collect::<Vec<_>>()).into())?)
     }
 }

@@ -1,6 +1,7 @@
 //! The operators that take more than a line to run.
 
 pub(super) mod aggregate;
+pub(super) mod build_side;
 pub(super) mod join;
 mod reduce;
 pub(super) mod scan;

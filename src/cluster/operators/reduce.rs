@@ -40,6 +40,18 @@ fn add(total: &mut Value, value: &Value) -> Result<()> {
 
 fn add_column(totals: &mut [Value], column: &Column, groups: &[u32]) -> Result<()> {
     match column.view() {
+        View::Int(ints)
+            if let [total @ (Value::Int(_) | Value::Null)] = totals
+                && ints.iter().any(|int| int.is_some()) =>
+        {
+            // Spark fails as soon as a running total overflows, so the order of the additions counts.
+            let add = |sum: i64, int: i64| sum.checked_add(int);
+            let sum = match column.nulls() {
+                None => ints.values().iter().copied().try_fold(total.int(), add),
+                Some(_) => ints.iter().flatten().try_fold(total.int(), add),
+            };
+            sum.map(|sum| *total = Value::Int(sum)).ok_or_else(overflow)
+        }
         View::Int(ints) if column.nulls().is_none() => groups
             .iter()
             .zip(ints.values())
@@ -56,6 +68,9 @@ fn add_column(totals: &mut [Value], column: &Column, groups: &[u32]) -> Result<(
 
 fn count_rows(counts: &mut [Value], columns: &[Column], groups: &[u32]) {
     let nulls: Vec<_> = columns.iter().filter_map(Column::nulls).collect();
+    if let ([Value::Int(count)], []) = (&mut *counts, &nulls[..]) {
+        return *count += groups.len() as i64;
+    }
     for (_, &group) in groups.iter().enumerate().filter(|(row, _)| nulls.iter().all(|nulls| nulls.is_valid(*row))) {
         if let Value::Int(count) = &mut counts[group as usize] {
             *count += 1;
@@ -107,6 +122,16 @@ impl<'a> Reducer<'a> {
             (F::Avg, false) => {
                 add_column(&mut self.slots[0], &inputs[0], groups)?;
                 count_rows(&mut self.slots[1], inputs, groups);
+            }
+            (function @ (F::Min | F::Max), _)
+                if let (View::Int(ints), None) = (inputs[0].view(), inputs[0].nulls()) =>
+            {
+                for (&group, &int) in groups.iter().zip(ints.values()) {
+                    match &mut self.slots[0][group as usize] {
+                        Value::Int(kept) => *kept = if function == F::Min { int.min(*kept) } else { int.max(*kept) },
+                        unset => *unset = Value::Int(int),
+                    }
+                }
             }
             _ => groups.iter().enumerate().for_each(|(row, &group)| self.add_row(inputs, row, group as usize, merges)),
         }

@@ -14,7 +14,7 @@ pub(in crate::cluster) fn keys(rows: &Batch, order: &[SortOrder], columns: &[Att
 pub(in crate::cluster) fn sorted(rows: &Batch, order: &[SortOrder], columns: &[Attribute]) -> Result<Batch> {
     let keys = keys(rows, order, columns)?;
     let is_radix = matches!(order, [only] if only.expr.ty != DataType::String && only.expr.ty.default_size() <= 8);
-    if !is_radix || !(0..rows.len).any(|row| keys.has_null(row)) {
+    if !is_radix || !keys.has_nulls() {
         return rows.take(&keys.sort(&(0..rows.len as u32).collect::<Vec<_>>()).into());
     }
     // Spark's radix sort makes room for each NULL by moving its oldest other row to the end, which shows in ties.

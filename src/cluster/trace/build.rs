@@ -35,6 +35,7 @@ pub(in crate::cluster) fn build(mut notes: Notes, query: &Query, following: bool
         executors: query.settings.executors,
         executor_memory: query.settings.executor_memory,
         driver_memory: query.settings.driver_memory,
+        head: Vec::new(),
         max_result_size: query.settings.max_result_size,
         plans: notes.plans.iter().enumerate().map(outline).collect(),
         stages,

@@ -38,6 +38,8 @@ pub struct Trace {
     /// Where each followed row came from, by its id. `None` if there were too many to follow.
     pub rows: Option<Vec<Lineage>>,
     pub columns: Vec<String>,
+    /// The first rows of the result, as text, if rows are not followed.
+    pub head: Vec<Vec<String>>,
     pub failure: Option<Error>,
 }
 

@@ -6,7 +6,9 @@ use super::{Term, TermKind, calls};
 use crate::data::cast::OnFailure;
 use crate::data::{DataType, Value};
 use crate::plan::Tree;
-use crate::plan::expr::{Arithmetic, Comparison, Expr, SubqueryKind};
+use crate::plan::expr::{Arithmetic, Comparison, Expr, Op, SubqueryKind};
+
+const SCALAR: &str = "scalarsubquery(";
 
 fn literal(expr: &Expr) -> String {
     match (expr.as_literal(), &expr.ty) {
@@ -32,7 +34,7 @@ impl Display for Term {
             TermKind::Sort(direction) => {
                 write!(f, "{} {}", self.child(), if direction.descending { "DESC" } else { "ASC" })
             }
-            TermKind::Subquery(SubqueryKind::Scalar, _) => f.write_str("scalarsubquery()"),
+            TermKind::Subquery(SubqueryKind::Scalar, _) => write!(f, "{SCALAR})"),
             TermKind::Subquery(SubqueryKind::Exists, _) => f.write_str("exists()"),
             TermKind::Subquery(SubqueryKind::In(_), _) => write!(f, "({} IN (listquery()))", self.child()),
             TermKind::Call { name, distinct } => {
@@ -74,6 +76,24 @@ fn call(f: &mut Formatter, name: &str, distinct: bool, mut args: Vec<String>) ->
 }
 
 impl Term {
+    /// As `column_name`, with the outer columns that each scalar subquery turned out to read.
+    pub(super) fn resolved_name(&self, resolved: &Expr) -> String {
+        let outer = |expr: &Expr| {
+            let Op::Subquery(SubqueryKind::Scalar, plan, _) = &expr.op else { return None };
+            let read = expr.args.iter().flat_map(Expr::walk).filter_map(Expr::as_attribute);
+            Some(
+                read.filter(|column| !plan.output.contains(column))
+                    .map(|column| &*column.name)
+                    .collect::<Vec<_>>()
+                    .join(", "),
+            )
+        };
+        let (name, mut lists) = (self.column_name(), resolved.walk().filter_map(outer));
+        let filled =
+            |part: &str| part.to_owned() + &part.ends_with(SCALAR).then(|| lists.next()).flatten().unwrap_or_default();
+        name.split_inclusive(SCALAR).map(filled).collect()
+    }
+
     /// The name of its column. A cast of a column keeps the column's name.
     pub fn column_name(&self) -> String {
         let mut inner = self;

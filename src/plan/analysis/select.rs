@@ -17,7 +17,7 @@ impl Scope<'_> {
             let expr = self.resolve(&term)?;
             let is_bare = !matches!(term.kind, TermKind::Alias(_))
                 && matches!(expr.op, expr::Op::Attribute(_) | expr::Op::Explode { .. });
-            let named = if is_bare { expr } else { expr.alias(&term.column_name()) };
+            let named = if is_bare { expr } else { expr.alias(&term.resolved_name(&expr)) };
             if matches!(term.kind, TermKind::Alias(_)) {
                 self.earlier.push(named.clone());
             }

@@ -85,13 +85,10 @@ pub fn draw_result(canvas: &mut Canvas, area: Rect, frame: &Frame) {
     // A row that a semi join keeps is on the stage from the start, and is part of the result only once it is counted.
     let counted = frame.beat.active.iter().filter_map(|node| frame.rows_out(*node)).max().unwrap_or(0);
     let is_over = frame.is_last_beat() && frame.finished;
-    let rows: Vec<_> = seen.iter().map(|seen| seen.cells.to_vec()).collect();
-    let ready = seen
-        .iter()
-        .zip(&rows)
-        .filter(|(seen, _)| is_over || frame.is_last_beat() && made.contains(&seen.id))
-        .map(|(_, row)| row);
-    let shown: Vec<_> = ready.take(if is_over { usize::MAX } else { counted as usize }).collect();
+    let rows: Vec<_> = seen.iter().map(|seen| seen.cells.to_vec()).chain(trace.head.iter().cloned()).collect();
+    let ready =
+        seen.iter().zip(&rows).filter(|(seen, _)| frame.is_last_beat() && made.contains(&seen.id)).map(|(_, row)| row);
+    let shown: Vec<_> = if is_over { rows.iter().collect() } else { ready.take(counted as usize).collect() };
     let inside =
         canvas.pane(area, "Result", &count(if is_over { trace.result_rows() } else { shown.len() as u64 }, "row"));
     draw_rows(
@@ -103,9 +100,6 @@ pub fn draw_result(canvas: &mut Canvas, area: Rect, frame: &Frame) {
         &key_colours(frame, &trace.columns),
         if is_over { 0 } else { usize::MAX },
     );
-    if is_over && trace.rows.is_none() {
-        canvas.put(crate::tui::canvas::row(inside, 1), "a large run is only counted", canvas.theme.faint());
-    }
 }
 
 /// A table as text, ready to draw.

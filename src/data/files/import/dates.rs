@@ -20,6 +20,9 @@ pub(super) struct Dates {
 }
 
 pub(super) fn read(cell: &str, order: Order) -> Option<NaiveDate> {
+    if cell.find('/') == Some(4) {
+        return NaiveDate::parse_from_str(cell, "%Y/%m/%d").ok();
+    }
     let separator = cell.chars().take(3).find(|letter| matches!(letter, '.' | '/' | '-'))?;
     let [first, second, year] = cell.split(separator).collect::<Vec<_>>()[..] else { return None };
     // No country puts the month first between full stops.

@@ -57,6 +57,10 @@ impl Spelling {
         }
     }
 
+    pub fn holds_numbers(&self) -> bool {
+        self.is_used && self.rules_out != [true; 2]
+    }
+
     pub fn is_empty(&self) -> bool {
         !self.is_used
     }

@@ -139,6 +139,9 @@ pub(super) fn tidy(name: &str, bytes: &Bytes, step: &dyn Fn(f32) -> Result<()>) 
         if record[record.len() - 1].contains('\n') && !text.matches('"').count().is_multiple_of(2) {
             return Err(layout.fault(record, "a quote that opens here is never closed"));
         }
+        if record[0].trim().trim_end_matches(':').eq_ignore_ascii_case("total") && columns[0].holds_numbers() {
+            return Err(layout.fault(record, "this row looks like a total, and not like data").help("delete it"));
+        }
         for ((column, dates), cell) in columns.iter_mut().zip(&mut days).zip(record) {
             is_clean &= cell.trim().len() == cell.len();
             column.see(cell.trim());

@@ -1,0 +1,148 @@
+//! The side of a join that is held in memory, and how a streamed row finds its candidates there.
+
+use hashbrown::{DefaultHashBuilder, HashTable};
+
+use crate::data::{Batch, Column, Keys};
+use crate::error::Result;
+
+const NO_ROW: u32 = u32::MAX;
+
+pub(in crate::cluster) struct BuildSide {
+    pub(super) rows: Batch,
+    index: Index,
+    /// For each row, the one that is tried after it for the same key. Empty if no key has two rows.
+    next: Vec<u32>,
+}
+
+enum Index {
+    /// For integers that lie close together: the first row for each, from the least on.
+    Dense(i64, Vec<u32>),
+    /// The first row for each key, beside enough of the key to spare most looks at `Keys`.
+    Hashed(Keys, HashTable<(u64, u32)>, DefaultHashBuilder),
+    Sorted(Keys),
+    /// Every row is a candidate.
+    None,
+}
+
+fn fingerprint(keys: &Keys, row: usize) -> u64 {
+    let [high, low] = keys.get(row).head;
+    high ^ low
+}
+
+impl BuildSide {
+    fn new(rows: Batch, index: Index, mut next: Vec<u32>) -> Self {
+        if next.iter().all(|row| *row == NO_ROW) {
+            next = Vec::new();
+        }
+        Self { rows, index, next }
+    }
+
+    /// As in Spark, the rows of one key come out newest first.
+    pub fn hashed(rows: Batch, key_columns: &[Column]) -> Result<Self> {
+        const MOST_SLOTS_PER_ROW: u64 = 6;
+        if key_columns.is_empty() {
+            return Ok(Self { rows, index: Index::None, next: Vec::new() });
+        }
+        let (keys, mut next) = (Keys::for_matching(key_columns)?, vec![NO_ROW; rows.len]);
+        let known = || (0..rows.len).filter(|&row| !keys.has_null(row));
+        let ends = keys
+            .integers()
+            .and_then(|ints| Some((ints, known().map(|row| ints[row]).min()?, known().map(|row| ints[row]).max()?)));
+        if let Some((ints, least, most)) =
+            ends.filter(|(_, least, most)| most.abs_diff(*least) / MOST_SLOTS_PER_ROW < rows.len as u64)
+        {
+            let mut firsts = vec![NO_ROW; most.abs_diff(least) as usize + 1];
+            known().for_each(|row| {
+                next[row] = std::mem::replace(&mut firsts[ints[row].abs_diff(least) as usize], row as u32)
+            });
+            return Ok(Self::new(rows, Index::Dense(least, firsts), next));
+        }
+        let (mut firsts, hasher) = (HashTable::<(u64, u32)>::with_capacity(rows.len), DefaultHashBuilder::default());
+        for row in known() {
+            let is_same = |&(_, other): &(u64, u32)| keys.get(row) == keys.get(other as usize);
+            let entry = firsts
+                .entry(keys.get(row).hash(&hasher), is_same, |&(_, other)| keys.get(other as usize).hash(&hasher));
+            next[row] =
+                std::mem::replace(&mut entry.or_insert((fingerprint(&keys, row), NO_ROW)).get_mut().1, row as u32);
+        }
+        Ok(Self::new(rows, Index::Hashed(keys, firsts, hasher), next))
+    }
+
+    pub(super) fn sorted(rows: Batch, key_columns: &[Column]) -> Result<Self> {
+        let keys = Keys::for_matching(key_columns)?;
+        let is_repeated =
+            |row: usize| row + 1 < rows.len && keys.get(row) == keys.get(row + 1) && !keys.has_null(row + 1);
+        let next = (0..rows.len).map(|row| if is_repeated(row) { row as u32 + 1 } else { NO_ROW }).collect();
+        Ok(Self::new(rows, Index::Sorted(keys), next))
+    }
+
+    /// The first candidate for each of `len` streamed rows. `cursor` is how far a merge has come.
+    ///
+    /// All are found before any is used, so that the processor can wait for many cache misses at once.
+    pub(super) fn firsts(&self, probe: Option<&Keys>, len: usize, cursor: &mut usize) -> Vec<u32> {
+        let Some(probe) = probe else { return vec![if self.rows.len == 0 { NO_ROW } else { 0 }; len] };
+        let mut firsts: Vec<u32> = match (&self.index, probe.integers()) {
+            (Index::Dense(least, firsts), Some(ints)) => ints
+                .iter()
+                .map(|int| firsts.get(int.wrapping_sub(*least) as usize).copied().unwrap_or(NO_ROW))
+                .collect(),
+            (Index::Hashed(keys, firsts, hasher), is_whole) => {
+                let first = |row: usize| {
+                    let (key, own) = (probe.get(row), fingerprint(probe, row));
+                    let is_same = |&(other, built): &(u64, u32)| {
+                        own == other && (is_whole.is_some() || keys.get(built as usize) == key)
+                    };
+                    firsts.find(key.hash(hasher), is_same).map_or(NO_ROW, |(_, built)| *built)
+                };
+                (0..len).map(first).collect()
+            }
+            (Index::Sorted(keys), _) => {
+                let first = |row: usize| {
+                    let key = Some(probe.get(row)).filter(|_| !probe.has_null(row))?;
+                    while *cursor < keys.len() && (keys.has_null(*cursor) || keys.get(*cursor) < key) {
+                        *cursor += 1;
+                    }
+                    (*cursor < keys.len() && keys.get(*cursor) == key).then_some(*cursor as u32)
+                };
+                (0..len).map(first).map(|first| first.unwrap_or(NO_ROW)).collect()
+            }
+            _ => vec![NO_ROW; len],
+        };
+        if probe.has_nulls() {
+            (0..len).filter(|row| probe.has_null(*row)).for_each(|row| firsts[row] = NO_ROW);
+        }
+        firsts
+    }
+
+    /// Pairs of a streamed row, from `start` on, and a candidate, until there are `most`. Also gives the row that is next.
+    pub(super) fn pairs(
+        &self,
+        firsts: &[u32],
+        start: usize,
+        most: usize,
+        wants_all: bool,
+    ) -> (usize, Vec<u32>, Vec<u32>) {
+        let (mut streamed, mut built) =
+            (Vec::with_capacity(firsts.len() - start), Vec::with_capacity(firsts.len() - start));
+        let is_loop = matches!(self.index, Index::None);
+        if !wants_all || self.next.is_empty() && !is_loop {
+            streamed.extend((start as u32..firsts.len() as u32).filter(|row| firsts[*row as usize] != NO_ROW));
+            built.extend(streamed.iter().map(|row| firsts[*row as usize]));
+            return (firsts.len(), streamed, built);
+        }
+        for (row, &first) in firsts.iter().enumerate().skip(start) {
+            if built.len() >= most {
+                return (row, streamed, built);
+            } else if is_loop {
+                built.extend(0..self.rows.len as u32);
+            } else {
+                let is_row = |row: &u32| *row != NO_ROW;
+                built.extend(std::iter::successors(Some(first).filter(is_row), |own| {
+                    Some(self.next[*own as usize]).filter(is_row)
+                }));
+            }
+            streamed.resize(built.len(), row as u32);
+        }
+        (firsts.len(), streamed, built)
+    }
+}
