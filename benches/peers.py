@@ -1,7 +1,7 @@
 """Time the same joins in joinlab, Spark, Sail and DuckDB, check that the answers agree, and print the tables.
 
     pip install pyspark==4.3.0 duckdb           # and Java 17 or later
-    python -m venv target/sail && target/sail/bin/pip install pysail pyspark-client
+    python -m venv target/sail && target/sail/bin/pip install pysail 'pyspark-client==4.1.*'
     cargo build --release && python benches/peers.py target/release/joinlab target/sail/bin/python
 
 Sail's client and PySpark share a package name, so Sail runs in a Python of its own.
@@ -132,6 +132,8 @@ def serve(peer: str, started: float) -> None:
             times.append(time.perf_counter() - before)
         results.append((answer, min(times)))
     print(json.dumps(results), flush=True)
+    # At exit, Sail's client retries its server for ten minutes.
+    os._exit(0)
 
 
 def time_joinlab(binary: str, work: Work) -> tuple[str, float, float]:

@@ -32,6 +32,8 @@ pub struct Keys {
 enum Form {
     /// One integer column, and the bits to flip so that it orders as unsigned.
     Integer(ScalarBuffer<i64>, u64),
+    /// Two integer columns, which fill the head. The tail tells which are NULL, which is enough to match but not to sort.
+    Pair(Vec<[u64; 2]>, Vec<u8>),
     /// One ascending text column, with each key's head.
     Text(Vec<[u64; 2]>, LargeStringArray),
     Rows(Vec<[u64; 2]>, Rows),
@@ -98,18 +100,28 @@ impl Keys {
 
     fn build(columns: &[Column], directions: &[Direction], may_ignore_nulls: bool) -> Result<Self> {
         let nulls = columns.iter().fold(None, |nulls, column| NullBuffer::union(nulls.as_ref(), column.nulls()));
-        let only = if let ([only], true) = (columns, may_ignore_nulls) { Some(only.view()) } else { None };
-        let form = match only {
-            Some(View::Int(ints)) => {
-                Form::Integer(ints.values().clone(), if directions[0].descending { u64::MAX >> 1 } else { 1 << 63 })
+        let views: Vec<_> = columns.iter().map(Column::view).collect();
+        let flip = |index: usize| if directions[index].descending { u64::MAX >> 1 } else { 1 << 63 };
+        let form = match &views[..] {
+            [View::Int(ints)] if may_ignore_nulls => Form::Integer(ints.values().clone(), flip(0)),
+            [View::Int(first), View::Int(second)] if may_ignore_nulls => {
+                let (flips, pairs) = ([flip(0), flip(1)], first.values().iter().zip(second.values()));
+                let mut heads: Vec<_> = pairs.map(|(&a, &b)| [a as u64 ^ flips[0], b as u64 ^ flips[1]]).collect();
+                let mut missing = vec![0; nulls.as_ref().map_or(0, NullBuffer::len)];
+                for (row, missing) in missing.iter_mut().enumerate() {
+                    for half in (0..2).filter(|half| columns[*half].is_null(row)) {
+                        (heads[row][half], *missing) = (0, *missing | 1 << half);
+                    }
+                }
+                Form::Pair(heads, missing)
             }
-            Some(View::Str(texts)) if !directions[0].descending => {
+            [View::Str(texts)] if may_ignore_nulls && !directions[0].descending => {
                 // The last byte is the length, which tells "a" from "a\0" and says whether there is a tail.
                 let own = |ends: &[i64]| {
                     let len = (ends[1] - ends[0]) as usize;
                     halves(head(&texts.value_data()[ends[0] as usize..], len.min(15)) | len.min(16) as u128)
                 };
-                Form::Text(texts.offsets().windows(2).map(own).collect(), texts.clone())
+                Form::Text(texts.offsets().windows(2).map(own).collect(), (*texts).clone())
             }
             _ => {
                 let normalize = |column: &Column| match column.view() {
@@ -130,7 +142,7 @@ impl Keys {
     pub fn len(&self) -> usize {
         match &self.form {
             Form::Integer(ints, _) => ints.len(),
-            Form::Text(heads, _) | Form::Rows(heads, _) => heads.len(),
+            Form::Pair(heads, _) | Form::Text(heads, _) | Form::Rows(heads, _) => heads.len(),
         }
     }
 
@@ -149,7 +161,7 @@ impl Keys {
 
     /// Whether a NULL has a key of its own. If not, `get` gives nonsense for one.
     pub fn encodes_nulls(&self) -> bool {
-        matches!(self.form, Form::Rows(..))
+        matches!(self.form, Form::Pair(..) | Form::Rows(..))
     }
 
     pub fn integers(&self) -> Option<&[i64]> {
@@ -160,6 +172,9 @@ impl Keys {
     pub fn get(&self, row: usize) -> Key<'_> {
         match &self.form {
             Form::Integer(ints, flip) => Key { head: [ints[row] as u64 ^ flip, 0], tail: &[] },
+            Form::Pair(heads, missing) => {
+                Key { head: heads[row], tail: missing.get(row..=row).filter(|own| own[0] != 0).unwrap_or_default() }
+            }
             Form::Text(heads, _) if heads[row][1] as u8 != 16 => Key { head: heads[row], tail: &[] },
             Form::Text(heads, texts) => Key { head: heads[row], tail: &texts.value(row).as_bytes()[15..] },
             Form::Rows(heads, rows) => {
@@ -234,9 +249,11 @@ mod tests {
                 format!("{}{}", "a\0".repeat(int.int() as usize % 11), int.int() % 7).trim_end_matches('0').into()
             };
             let texts: Vec<Value> = ints.iter().map(text).collect();
+            let small: Vec<_> = ints.iter().map(|int| Value::Int(int.int() % 3)).collect();
+            let small = Column::from_values(&DataType::Long, &small);
             let (ints, texts) =
                 (Column::from_values(&DataType::Long, &ints), Column::from_values(&DataType::String, &texts));
-            for columns in [vec![ints.clone()], vec![texts.clone()], vec![texts, ints]] {
+            for columns in [vec![ints.clone()], vec![texts.clone()], vec![texts, ints.clone()], vec![small, ints]] {
                 let mut rows: Vec<u32> = (0..len).collect();
                 let sorted = Keys::for_matching(&columns).unwrap().sort(&rows);
                 rows.sort_by_key(|row| columns.iter().map(|column| column.get(*row as usize)).collect::<Vec<_>>());

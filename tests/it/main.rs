@@ -6,9 +6,11 @@ mod shell;
 
 mod command_line;
 mod exercises;
+mod fuzz;
 mod grading;
 mod instructors;
 mod lessons;
+mod monkey;
 mod playground;
 mod progress;
 mod properties;

@@ -2,6 +2,7 @@
 //! cursor over sorted rows, or by trying all. What each join type does with the pairs is written once.
 
 use arrow_array::{BooleanArray, UInt32Array};
+use arrow_buffer::{BooleanBuffer, bit_util};
 
 use super::build_side::BuildSide;
 use crate::cluster::exchange::Written;
@@ -13,8 +14,8 @@ use crate::plan::expr::{Attribute, ColumnSet, Evaluator, Expr};
 use crate::plan::logical::{JoinType, Side};
 use crate::plan::physical::{Exec, Join, Strategy, packed_keys};
 
-/// From this many built rows, a nested loop has enough work in one streamed row to take it alone.
-const LONG_LOOP: usize = 1024;
+/// The most pairs that a nested loop tries before it hands on those that match.
+const LOOP_PAIRS: usize = 1 << 20;
 
 pub(in crate::cluster) fn run(
     task: &Task,
@@ -72,6 +73,16 @@ pub(in crate::cluster) fn run(
     if wants_more && !join.strategy.broadcasts() { joiner.finish(sink) } else { Ok(wants_more) }
 }
 
+/// For each of `len` places, which of `masks` are set there.
+fn transposed(masks: &[BooleanBuffer], len: usize) -> Vec<BooleanBuffer> {
+    let mut bytes = vec![0u8; (len * masks.len()).div_ceil(8)];
+    for (index, mask) in masks.iter().enumerate() {
+        mask.set_indices().for_each(|place| bit_util::set_bit(&mut bytes, place * masks.len() + index));
+    }
+    let all = BooleanBuffer::new(bytes.into(), 0, len * masks.len());
+    (0..len).map(|place| all.slice(place * masks.len(), masks.len())).collect()
+}
+
 struct Joiner<'a> {
     task: Task<'a>,
     exec: &'a Exec,
@@ -93,10 +104,7 @@ impl Joiner<'_> {
         let (firsts, mut start) = (self.build.firsts(keys.as_ref(), batch.len, &mut self.cursor), 0);
         while start < batch.len {
             let (end, streamed, built) = match &self.join.on.residual {
-                Some(condition) if keys.is_none() && self.build.rows.len >= LONG_LOOP => {
-                    let built = self.partners_by_loop(batch, start, condition)?;
-                    (start + 1, vec![start as u32; built.len()], built)
-                }
+                Some(condition) if keys.is_none() => self.pairs_by_loop(batch, start, condition)?,
                 _ => self.pairs(batch, start, &firsts)?,
             };
             if !self.matched.is_empty() {
@@ -120,19 +128,31 @@ impl Joiner<'_> {
         Ok((end, streamed, built))
     }
 
-    /// Tests one row against all the built rows where they lie, which saves copying them into pairs.
-    fn partners_by_loop(&self, batch: &Batch, row: usize, condition: &Expr) -> Result<Vec<u32>> {
-        let (used, len) = (condition.references(), self.build.rows.len);
-        self.task.job.visit(len as u64)?;
-        let [streamed, built] = [self.join.build.other(), self.join.build].map(|side| self.ordinals(side, &used));
-        let types = &self.exec.children[self.join.build.other() as usize].output;
-        let repeated = |&column: &usize| Column::repeat(&batch.columns[column].get(row), &types[column].ty, len);
-        let pairs =
-            self.side_by_side(Batch::new(streamed.iter().map(repeated).collect(), len), self.build.rows.select(&built));
-        let holds = Evaluator::new(&used.pick(&self.columns), 0).holds(condition, &pairs)?;
-        let mut partners = Vec::with_capacity(holds.count_set_bits());
-        holds.set_slices().for_each(|(first, end)| partners.extend(first as u32..end as u32));
-        Ok(partners)
+    /// As `pairs`. Each row of the shorter side is tried against the longer where it lies, which saves copying pairs.
+    fn pairs_by_loop(&self, batch: &Batch, start: usize, condition: &Expr) -> Result<(usize, Vec<u32>, Vec<u32>)> {
+        let (used, sides) = (condition.references(), [self.join.build.other(), self.join.build]);
+        let end = batch.len.min(start + LOOP_PAIRS.div_ceil(self.build.rows.len.max(1)));
+        self.task.job.visit(((end - start) * self.build.rows.len) as u64)?;
+        let ordinals = sides.map(|side| self.ordinals(side, &used));
+        let rows = [batch.slice(start..end).select(&ordinals[0]), self.build.rows.select(&ordinals[1])];
+        let (short, mut masks) = (usize::from(rows[1].len < rows[0].len), Vec::new());
+        let (fields, len) = (used.pick(&self.exec.children[sides[short] as usize].output), rows[1 - short].len);
+        let read = used.pick(&self.columns);
+        let mut evaluator = Evaluator::new(&read, 0);
+        for row in 0..rows[short].len {
+            let columns = rows[short].columns.iter().zip(&fields);
+            let mut both = rows.clone();
+            both[short] =
+                Batch::new(columns.map(|(own, field)| Column::repeat(&own.get(row), &field.ty, len)).collect(), len);
+            let [streamed, built] = both;
+            masks.push(evaluator.holds(condition, &self.side_by_side(streamed, built))?);
+        }
+        let (mut streamed, mut built) = (Vec::new(), Vec::new());
+        for (row, mask) in (start as u32..).zip(if short == 0 { masks } else { transposed(&masks, len) }) {
+            mask.set_slices().for_each(|(first, end)| built.extend(first as u32..end as u32));
+            streamed.resize(built.len(), row);
+        }
+        Ok((end, streamed, built))
     }
 
     /// The places, in one side's rows, of the columns in `used`.

@@ -1,0 +1,162 @@
+//! Real inputs, damaged at random, give an answer or an error. `JOINLAB_FUZZ=0..50000` tries other seeds.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use bytes::Bytes;
+use crossterm::event::KeyCode::{Down, End, Enter, Esc, Right};
+use joinlab::course::{Assignment, HandIn, Lesson, Place, grading};
+use joinlab::data::files::import;
+use joinlab::limits::Budget;
+use joinlab::script::{self, Environment, Transcript};
+use joinlab::timeline::Timeline;
+use joinlab::tui::Start;
+use rand::rngs::Xoshiro256PlusPlus as Random;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+
+use crate::driver::{Driver, context, course};
+use crate::shell::Shell;
+use crate::{cases, replay};
+
+const NUMBERS: [&str; 12] = [
+    "0",
+    "-1",
+    "1",
+    "3",
+    "39",
+    "1e308",
+    "0.5",
+    "2147483647",
+    "4294967296",
+    "9223372036854775807",
+    "-9223372036854775808",
+    "18446744073709551615",
+];
+pub const AWKWARD: [&str; 14] =
+    ["\x1b[2J", "\u{9b}", "\0", "\r", "\t", "é", "漢字", "👩‍👩‍👧", "\u{301}", "\u{202e}", "\"\"", "null", "[]", "{{"];
+
+/// Tries every seed, so that one run reports all its findings.
+pub fn each_seed(usual: u64, attempt: impl Fn(&mut Random)) {
+    let asked = std::env::var("JOINLAB_FUZZ").ok();
+    let ends = asked.as_ref().and_then(|range| range.split_once(".."));
+    let seeds = ends.map_or(0..usual, |(first, end)| first.parse().unwrap()..end.parse().unwrap());
+    let fails = |seed: &u64| {
+        eprintln!("seed {seed}");
+        catch_unwind(AssertUnwindSafe(|| attempt(&mut Random::seed_from_u64(*seed)))).is_err()
+    };
+    assert_eq!(seeds.filter(fails).collect::<Vec<_>>(), [0; 0], "these seeds fail");
+}
+
+fn words(text: &str) -> Vec<&str> {
+    let is_inside = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let (mut words, mut rest) = (Vec::new(), text);
+    while let Some(first) = rest.chars().next() {
+        let end =
+            if is_inside(first) { rest.find(|own| !is_inside(own)).unwrap_or(rest.len()) } else { first.len_utf8() };
+        words.push(&rest[..end]);
+        rest = &rest[end..];
+    }
+    words
+}
+
+/// Most changes keep the syntax whole, so that they reach what is behind the parser.
+fn damaged(text: &str, other: &str, random: &mut Random) -> String {
+    let (mut own, other) = (words(text), words(other));
+    for _ in 0..random.random_range(1..4) {
+        let at = random.random_range(0..own.len());
+        let next = |is_it: fn(char) -> bool| (at..own.len()).find(|at| own[*at].starts_with(is_it)).unwrap_or(at);
+        let (number, name) = (next(|first| first.is_ascii_digit()), next(char::is_alphabetic));
+        let borrowed = &other[random.random_range(0..other.len())..];
+        match random.random_range(0..10) {
+            0..3 => own[number] = NUMBERS.choose(random).unwrap(),
+            3..6 => own[name] = borrowed.iter().find(|word| word.starts_with(char::is_alphabetic)).unwrap_or(&"a"),
+            6 => own[name] = AWKWARD.choose(random).unwrap(),
+            7 => own.insert(at, AWKWARD.choose(random).unwrap()),
+            8 => drop(own.splice(at..at, borrowed.iter().copied().take(random.random_range(1..12)))),
+            _ => own.iter_mut().skip(at).take(random.random_range(1..12)).for_each(|word| *word = ""),
+        }
+    }
+    own.concat()
+}
+
+#[test]
+fn scripts() {
+    let mut corpus = cases::all();
+    corpus.sort_by(|a, b| (&a.name, &a.source).cmp(&(&b.name, &b.source)));
+    each_seed(600, |random| {
+        let [case, other] = [(); 2].map(|()| corpus.choose(random).unwrap());
+        let source = damaged(&case.source, &other.source, random);
+        eprintln!("{source}");
+        script::highlight(&source, case.language());
+        let environment = Environment { budget: Budget::default().for_an_answer(), ..Environment::default() };
+        let outcome = script::run(&source, case.language(), &environment, &mut Transcript::default());
+        assert!(outcome.error.is_none_or(|error| !error.render(&case.name, &source).is_empty()));
+        outcome.actions.into_iter().for_each(|action| drop(Timeline::new(action.trace, None)));
+    });
+}
+
+#[test]
+fn lessons() {
+    let shell = Shell::new();
+    shell.run("new mine.md").says(&[]);
+    let (text, other) = (shell.read("mine.md"), include_str!("../../lessons/14-skew-and-spill.md"));
+    each_seed(40, |random| {
+        shell.write("mine.md", damaged(&text, other, random));
+        match Lesson::open(&shell.path("mine.md")) {
+            Err(error) => assert!(error.render("", "").contains("mine.md")),
+            Ok(lesson) => {
+                let mut driver = Driver::with(context(), Start::Lesson(Place { lesson: lesson.into(), index: 0 }));
+                (0..24).for_each(|_| drop(driver.press(Right).wait(1.0).text()));
+            }
+        }
+    });
+}
+
+#[test]
+fn hand_ins() {
+    let (shell, text) = (Shell::new(), include_str!("stored/hand-in-1.json"));
+    shell.write("week.toml", "id = 'week-1'\n[exercises]\nrows-out = 2\nfirst-join = 3\nroute-keys = 1\n");
+    let assignment = Assignment::open(&shell.path("week.toml"), &course()).unwrap();
+    each_seed(60, |random| {
+        let marked = HandIn::parse(&damaged(text, text, random)).and_then(|own| grading::grade_one(&own, &assignment));
+        assert!(marked.ok().is_none_or(|script| script.score() <= assignment.points()));
+    });
+}
+
+#[test]
+fn event_logs() {
+    let (shell, log) = (Shell::new(), replay::plain_log());
+    let starts = |line: &&str| line.contains("SparkListenerSQLExecutionStart");
+    let lines: Vec<_> = log.lines().collect();
+    let queries: Vec<_> = lines.chunk_by(|_, next| !starts(next)).collect();
+    each_seed(40, |random| {
+        let (query, mut text) = (queries[1..].choose(random).unwrap(), format!("{}\n", lines[0]));
+        for line in *query {
+            text += &if random.random_ratio(1, 3) { damaged(line, line, random) } else { (*line).to_owned() };
+            text += "\n";
+        }
+        let path = shell.write("log", text).path("log");
+        let mut driver = Driver::with(context(), Start::Replay { path, query: None });
+        for key in [Enter, Right, Right, Right, Right, Right, Right, End, Esc, Down] {
+            driver.press(key).wait(0.7).text();
+        }
+    });
+}
+
+#[test]
+fn tables() {
+    let parquet = include_bytes!("../spark/data/orders.parquet").to_vec();
+    let sheet = "Sales\n\nid;name;price;day\n007;\"Li; Wei\";1.234,5;31.01.2024\n2;Zoë;;1.2.2024\n";
+    let json = "[{\"id\": 1, \"tags\": [\"a\"], \"price\": 1.5},\n{\"id\": null, \"name\": \"Zoë\"}]";
+    each_seed(300, |random| {
+        let mut flipped = parquet.clone();
+        (0..random.random_range(1..4)).for_each(|_| flipped[random.random_range(0..parquet.len())] = random.random());
+        let texts = [sheet, json].map(|text| Bytes::from(damaged(text, text, random)));
+        for (name, bytes) in ["t.csv", "t.json", "t.parquet"].into_iter().zip(texts.into_iter().chain([flipped.into()]))
+        {
+            let table = import::from_files(name, vec![(name.to_owned(), bytes)], &Budget::default(), &|_| {});
+            let widths = table.and_then(|table| Ok((table.fields.len(), table.head(100)?)));
+            assert!(widths.ok().is_none_or(|(width, rows)| rows.iter().all(|row| row.len() == width)));
+        }
+    });
+}
