@@ -175,3 +175,25 @@ pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
     let distance = |name: &str| strsim::damerau_levenshtein(&typed, &name.to_lowercase());
     candidates.into_iter().min_by_key(|name| distance(name)).filter(|name| distance(name) <= typed.len().div_ceil(3))
 }
+
+thread_local!(static IS_CONTAINED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+
+/// For a library that panics on some damaged files. Either way of failing gives a cause, and nothing is printed.
+pub fn contained<T, E: std::fmt::Display>(work: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
+    static SILENCED: std::sync::Once = std::sync::Once::new();
+    SILENCED.call_once(|| on_panic(|usual| usual()));
+    IS_CONTAINED.set(true);
+    let ended = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+    IS_CONTAINED.set(false);
+    ended.map_err(|_| "it is damaged".to_owned())?.map_err(|error| error.to_string())
+}
+
+/// `handle` is given each panic that is not contained, as a way to report it as before.
+pub fn on_panic(handle: impl Fn(&dyn Fn()) + Send + Sync + 'static) {
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !IS_CONTAINED.get() {
+            handle(&|| usual(panic));
+        }
+    }));
+}

@@ -9,7 +9,7 @@ pub const SCRIPT_BYTES: usize = 1 << 20;
 pub const STACK_BYTES: usize = 256 << 20;
 /// Output that is kept for the screen. `joinlab run` prints as it goes, and has no such limit.
 pub const KEPT_OUTPUT_BYTES: usize = 16 << 20;
-/// Levels of brackets, blocks and chained calls in a script, and of operators in one expression.
+/// Levels of brackets, blocks, chained calls and chained operators in a script.
 pub const NESTING: usize = 500;
 pub const CALL_DEPTH: usize = 1000;
 /// Operators in one plan, and nodes in one expression.
@@ -28,14 +28,17 @@ pub struct Allowance {
     pub memory: u64,
     pub steps: u64,
     pub queries: usize,
+    /// In one plan. The time to plan grows with about the cube of their number.
+    pub joins: usize,
     /// Rows, and pairs of rows, that one query may look at.
     pub rows: u64,
 }
 
 impl Allowance {
-    pub const USUAL: Self = Self { memory: 3 << 30, steps: 20_000_000, queries: 10_000, rows: 1_000_000_000 };
+    pub const USUAL: Self =
+        Self { memory: 3 << 30, steps: 20_000_000, queries: 10_000, joins: 100, rows: 1_000_000_000 };
     /// For a student's answer, which works on a lesson's small tables.
-    pub const ANSWER: Self = Self { memory: 64 << 20, steps: 200_000, queries: 40, rows: 5_000_000 };
+    pub const ANSWER: Self = Self { memory: 64 << 20, steps: 200_000, queries: 40, joins: 12, rows: 5_000_000 };
 }
 
 /// What one run may use, and the switch that stops it. Clones share both.
@@ -55,6 +58,11 @@ impl Default for Budget {
 impl Budget {
     pub fn new(memory: u64) -> Self {
         Self { allowance: Allowance { memory, ..Allowance::USUAL }, used: Arc::default(), cancelled: Arc::default() }
+    }
+
+    /// For the constants and literal tables that the planner works out, which is not given the run's budget.
+    pub fn for_planning() -> Self {
+        Self::new(Allowance::ANSWER.memory)
     }
 
     /// The same memory, with a switch of its own.
@@ -105,6 +113,25 @@ impl Drop for Reservation {
     fn drop(&mut self) {
         self.budget.used.fetch_sub(*self.bytes.get_mut(), Relaxed);
     }
+}
+
+pub fn too_deep() -> Error {
+    Error::limit(format!("this is nested deeper than joinlab's limit of {NESTING} levels"))
+}
+
+pub fn check_script(text: &str) -> Result<()> {
+    let message = || format!("the script is larger than joinlab's limit of {} MB", SCRIPT_BYTES >> 20);
+    if text.len() > SCRIPT_BYTES { Err(Error::limit(message())) } else { Ok(()) }
+}
+
+pub fn check_expression(parts: usize) -> Result<()> {
+    let message = || format!("this expression has more parts than joinlab's limit of {PLAN_SIZE}");
+    if parts > PLAN_SIZE { Err(Error::limit(message())) } else { Ok(()) }
+}
+
+/// For a step of a recursion that may run on a thread with a small stack.
+pub fn with_stack<T>(step: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(256 << 10, 8 << 20, step)
 }
 
 pub fn check_partitions(count: i64) -> Result<usize> {

@@ -11,7 +11,7 @@ use crate::words::describe_bytes;
 
 const MIB: f64 = 1024.0 * 1024.0;
 /// Shuffle files and broadcast pieces, as a fraction of their data size.
-pub const COMPRESSION: f64 = 0.23;
+const COMPRESSION: f64 = 0.23;
 const NETWORK_BYTES_PER_SECOND: f64 = 125.0 * MIB;
 const DISK_BYTES_PER_SECOND: f64 = 200.0 * MIB;
 const CPU_BYTES_PER_SECOND: f64 = 400.0 * MIB;

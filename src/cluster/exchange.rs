@@ -12,7 +12,7 @@ use crate::data::{Batch, DataType, Keys, hash, unsafe_row};
 use crate::error::Result;
 use crate::limits::Reservation;
 use crate::plan::Tree;
-use crate::plan::expr::{self, Evaluator, SortOrder};
+use crate::plan::expr::{self, SortOrder};
 use crate::plan::physical::{Exchange, Exec, Measured, Movement, Read};
 
 pub(super) enum Written {
@@ -127,7 +127,7 @@ pub(super) fn shuffle(job: &Job, exec: &Exec, exchange: &Exchange) -> Result<Wri
     let outputs = job.stage(input, StageEnd::Exchange(exec.clone()), |task| {
         let mut writer =
             Writer { task, types: &types, memory: &memory, chunks: Vec::new(), totals: Vec::new(), partitions };
-        let mut evaluator = Evaluator::new(&input.output, task.index);
+        let mut evaluator = job.evaluator(&input.output, task.index);
         if let Movement::RoundRobin(_) = exchange.movement {
             let rows = in_hash_order(&task.whole(input, task.index, &job.budget.reserve())?, &types)?;
             let first = XorShift::new(task.index as i64).below(partitions as u64) as usize + 1;
@@ -149,7 +149,7 @@ pub(super) fn shuffle(job: &Job, exec: &Exec, exchange: &Exchange) -> Result<Wri
                     writer.write(&batch, &targets, Some(&hashes))?;
                 }
                 (Movement::Range(order, _), Some(bounds)) => {
-                    writer.write(&batch, &by_range(&batch, bounds, order, input)?, None)?
+                    writer.write(&batch, &by_range(job, &batch, bounds, order, input)?, None)?
                 }
                 _ => writer.write(&batch, &vec![0; batch.len], None)?,
             }
@@ -193,8 +193,8 @@ fn range_bounds(job: &Job, input: &Exec, order: &[SortOrder], count: usize) -> R
             Ok(true)
         })?;
     }
-    let sample = sort::sorted(&Batch::concat(&expr::types(&input.output), &samples)?, order, &input.output)?;
-    let keys = sort::keys(&sample, order, &input.output)?;
+    let sample = sort::sorted(job, &Batch::concat(&expr::types(&input.output), &samples)?, order, &input.output)?;
+    let keys = sort::keys(job, &sample, order, &input.output)?;
     let (count, mut bounds) = (count.min(sample.len), Vec::<u32>::new());
     for row in 0..sample.len {
         let is_due = bounds.len() + 1 < count && (row + 1) * count >= (bounds.len() + 1) * sample.len;
@@ -205,8 +205,8 @@ fn range_bounds(job: &Job, input: &Exec, order: &[SortOrder], count: usize) -> R
     Batch { ids: None, ..sample }.take(&bounds.into())
 }
 
-fn by_range(batch: &Batch, bounds: &Batch, order: &[SortOrder], input: &Exec) -> Result<Vec<u32>> {
-    let keys: Keys = sort::keys(&Batch::concat([], &[bounds.clone(), batch.clone()])?, order, &input.output)?;
+fn by_range(job: &Job, batch: &Batch, bounds: &Batch, order: &[SortOrder], input: &Exec) -> Result<Vec<u32>> {
+    let keys: Keys = sort::keys(job, &Batch::concat([], &[bounds.clone(), batch.clone()])?, order, &input.output)?;
     let places: Vec<_> = (0..bounds.len).collect();
     Ok((bounds.len..keys.len())
         .map(|row| places.partition_point(|&bound| keys.compare(bound, &keys, row).is_lt()) as u32)
@@ -230,7 +230,7 @@ pub(super) fn broadcast(job: &Job, exec: &Exec, exchange: &Exchange) -> Result<W
         .collect();
     memory.grow(parts.iter().map(|part| part.memory() + 32 * part.len).sum())?;
     let rows = Batch::concat(&types, &parts)?;
-    let key_columns = Evaluator::new(&[], 0).columns(keys, &rows)?;
+    let key_columns = job.evaluator(&[], 0).columns(keys, &rows)?;
     let key_types: Vec<_> = keys.iter().map(|key| key.ty.clone()).collect();
     let table = cost::HashTable::of(
         &rows.with_columns(key_columns.clone()),

@@ -5,15 +5,16 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
+use super::Trace;
 use super::exchange::{self, Written};
+use super::operators::gather;
 use super::recorder::{Recorder, StageEnd};
 use super::task::Task;
-use super::{Trace, operators};
-use crate::data::{BATCH_ROWS, Batch, Value, View};
+use crate::data::{Batch, Value, View};
 use crate::error::{Error, Result};
 use crate::limits::{self, Budget, Reservation};
 use crate::plan::adaptive::Adaptive;
-use crate::plan::expr::{self, Attribute};
+use crate::plan::expr::{Attribute, Evaluator};
 use crate::plan::logical::Source;
 use crate::plan::physical::{Exec, Movement, Op, ReadKind};
 use crate::plan::{Cache, CachedRows, Id, Query, Settings, Tree};
@@ -38,7 +39,8 @@ impl Rows {
 
 /// The trace is returned even if the action fails, so that the failure can be shown.
 pub fn run(query: &Query, budget: &Budget) -> (Result<Rows>, Trace) {
-    let mut job = Job::new(query, budget);
+    let visited = AtomicU64::new(0);
+    let mut job = Job::new(query, budget, &visited);
     let rows = job.run(query, false);
     let mut trace = job.recorder.finish(query, rows.as_ref().err());
     if let (Ok(rows), None) = (&rows, &trace.rows) {
@@ -56,18 +58,17 @@ pub(super) struct Job<'a> {
     pub recorder: Recorder,
     /// What each finished exchange holds, by its operator's id.
     pub written: HashMap<Id, Written>,
-    visited: AtomicU64,
+    /// Shared with the jobs for its subqueries and caches.
+    visited: &'a AtomicU64,
 }
 
 impl<'a> Job<'a> {
-    fn new(query: &'a Query, budget: &'a Budget) -> Self {
-        Self {
-            settings: &query.settings,
-            budget,
-            recorder: Recorder::new(query),
-            written: HashMap::new(),
-            visited: AtomicU64::new(0),
-        }
+    fn new(query: &'a Query, budget: &'a Budget, visited: &'a AtomicU64) -> Self {
+        Self { settings: &query.settings, budget, recorder: Recorder::new(query), written: HashMap::new(), visited }
+    }
+
+    pub fn evaluator<'e>(&self, input: &'e [Attribute], partition: usize) -> Evaluator<'e> {
+        Evaluator::new(input, partition, self.budget)
     }
 
     /// Counts work, so that a query that would run for hours stops with an error instead.
@@ -113,7 +114,7 @@ impl<'a> Job<'a> {
         }
         exec.children.iter().try_for_each(|child| self.prepare(child))?;
         for subquery in exec.subqueries().into_iter().filter(|subquery| subquery.value.get().is_none()) {
-            let rows = Job::new(&subquery.query, self.budget).run(&subquery.query, false)?;
+            let rows = Job::new(&subquery.query, self.budget, self.visited).run(&subquery.query, false)?;
             if rows.count() > 1 {
                 let message = "a subquery that is used as a value gave more than one row";
                 return Err(Error::spark("SparkRuntimeException", "SCALAR_SUBQUERY_TOO_MANY_ROWS", message));
@@ -126,8 +127,8 @@ impl<'a> Job<'a> {
                 exchange::broadcast(self, exec, own)
             }
             Op::Exchange(own) => exchange::shuffle(self, exec, own),
-            Op::TakeOrdered { limit, order, .. } => self.gather_best(exec, *limit, order),
-            Op::CollectLimit(limit) => self.gather_first(exec, *limit),
+            Op::TakeOrdered { limit, order, .. } => gather::best(self, exec, *limit, order),
+            Op::CollectLimit(limit) => gather::first(self, exec, *limit),
             _ => return Ok(()),
         };
         self.written.insert(exec.id, written.map_err(|error| error.at(exec.span))?);
@@ -136,7 +137,8 @@ impl<'a> Job<'a> {
 
     fn fill(&self, cache: &Cache) -> Result<()> {
         if cache.filled.get().is_none() {
-            let Rows { mut partitions, memory } = Job::new(&cache.query, self.budget).run(&cache.query, true)?;
+            let Rows { mut partitions, memory } =
+                Job::new(&cache.query, self.budget, self.visited).run(&cache.query, true)?;
             partitions.iter_mut().flatten().for_each(|batch| batch.ids = None);
             let bytes = partitions.iter().flatten().map(|batch| cached_size(batch, cache.columns())).sum::<u64>();
             let bytes = (bytes as f64 * cache.query.initial.weight()) as u64;
@@ -161,7 +163,7 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn start_stage(&self, root: &Exec, end: StageEnd) -> Result<Vec<Task<'_>>> {
+    pub fn start_stage(&self, root: &Exec, end: StageEnd) -> Result<Vec<Task<'_>>> {
         let count = root.partitions();
         limits::check_partitions(count.clamp(1, i64::MAX as usize) as i64)?;
         if !matches!(&end, StageEnd::Gather(exec) if matches!(exec.op, Op::CollectLimit(_)))
@@ -193,46 +195,6 @@ impl<'a> Job<'a> {
             | Op::Generate { .. } => self.home_of(exec.child(), partition),
             _ => None,
         }
-    }
-
-    /// `CollectLimit` reads partition after partition, and stops as soon as it has enough.
-    fn gather_first(&self, exec: &Exec, limit: usize) -> Result<Written> {
-        let (memory, mut batches, mut wanted) = (self.budget.reserve(), Vec::new(), limit);
-        for task in self.start_stage(exec.child(), StageEnd::Gather(exec.clone()))? {
-            if wanted > 0 {
-                task.run(exec.child(), task.index, &mut |batch| {
-                    let kept = batch.slice(0..batch.len.min(wanted));
-                    memory.grow(kept.memory())?;
-                    wanted -= kept.len;
-                    batches.push(kept);
-                    Ok(wanted > 0)
-                })?;
-            }
-        }
-        Ok(Written::Gathered(Batch::concat(&expr::types(&exec.output), &batches)?, memory))
-    }
-
-    fn gather_best(&self, exec: &Exec, limit: usize, order: &[expr::SortOrder]) -> Result<Written> {
-        let (input, memory) = (exec.child(), self.budget.reserve());
-        let best = |parts: &[Batch]| {
-            let rows = Batch::concat(&expr::types(&input.output), parts)?;
-            operators::sort::first(&rows, order, &input.output, limit)
-        };
-        let candidates = self.stage(input, StageEnd::Gather(exec.clone()), |task| {
-            let (mut kept, held) = (Vec::new(), self.budget.reserve());
-            task.run(input, task.index, &mut |batch| {
-                // Only the best so far need be held, unless they are so many that picking them often would be slow.
-                held.grow(if limit > BATCH_ROWS { batch.memory() } else { 0 })?;
-                kept.push(batch);
-                if limit <= BATCH_ROWS && kept.len() > 1 {
-                    kept = vec![best(&kept)?];
-                }
-                Ok(true)
-            })?;
-            best(&kept)
-        })?;
-        memory.grow(candidates.iter().map(Batch::memory).sum())?;
-        Ok(Written::Gathered(best(&candidates)?, memory))
     }
 }
 

@@ -5,13 +5,15 @@ use arrow_array::UInt32Array;
 use super::exchange::Written;
 use super::job::Job;
 use super::operators::{aggregate, join, scan, sort};
-use crate::data::files::Sink;
-use crate::data::{Batch, Column, Value};
+use crate::data::{Batch, Column, Sink, Value};
 use crate::error::Result;
-use crate::limits::Reservation;
+use crate::limits::{self, Reservation};
 use crate::plan::Tree;
 use crate::plan::expr::{self, Attribute, Evaluator, Expr};
 use crate::plan::physical::{Exec, Op, Read};
+
+/// Starting an operator on a partition takes about as long as this many rows do.
+const TASK_COST: u64 = 64;
 
 #[derive(Clone, Copy)]
 pub(super) struct Task<'a> {
@@ -25,15 +27,18 @@ pub(super) struct Task<'a> {
 impl Task<'_> {
     /// Gives `sink` the rows of one partition of `exec`. Returns `false` if the sink asked to stop.
     pub fn run(&self, exec: &Exec, partition: usize, sink: &mut Sink) -> Result<bool> {
+        // Even a partition with no rows is work.
+        self.job.visit(TASK_COST)?;
         let mut run = self.job.recorder.begin(self, exec, partition);
-        let wants_more = self.operate(exec, partition, &mut |batch| {
+        let mut noted = |batch: Batch| {
             if batch.len == 0 {
                 return Ok(true);
             }
             self.job.budget.check_cancelled()?;
             run.note(&batch);
-            sink(batch)
-        });
+            limits::with_stack(|| sink(batch))
+        };
+        let wants_more = limits::with_stack(|| self.operate(exec, partition, &mut noted));
         self.job.recorder.end(self, run);
         wants_more
     }
@@ -57,7 +62,7 @@ impl Task<'_> {
 
     fn operate(&self, exec: &Exec, partition: usize, sink: &mut Sink) -> Result<bool> {
         let input = exec.children.first().map_or(&[][..], |child| &child.output);
-        let mut evaluator = Evaluator::new(input, partition);
+        let mut evaluator = self.job.evaluator(input, partition);
         match &exec.op {
             Op::Scan(own) => scan::read(self, own, partition, sink),
             Op::Project(list) => self.run(exec.child(), partition, &mut |batch| sink(evaluator.project(list, &batch)?)),
@@ -69,7 +74,7 @@ impl Task<'_> {
                 let memory = self.job.budget.reserve();
                 let rows = self.whole(exec.child(), partition, &memory)?;
                 memory.grow(rows.memory() + 16 * rows.len)?;
-                if rows.len == 0 { Ok(true) } else { sink(sort::sorted(&rows, order, input)?) }
+                if rows.len == 0 { Ok(true) } else { sink(sort::sorted(self.job, &rows, order, input)?) }
             }
             Op::Join(own) => join::run(self, exec, own, partition, sink),
             Op::Aggregate(own) => aggregate::run(self, exec, own, partition, sink),
@@ -166,7 +171,7 @@ impl Task<'_> {
         let memory = self.job.budget.reserve();
         for (row, array) in evaluator.eval(generator.child(), batch)?.values().enumerate() {
             let padding = (outer && array.list().is_empty()).then_some((Value::Null, Value::Null));
-            memory.grow(array.list().len() * (64 + batch.memory() / batch.len))?;
+            memory.grow(64 * array.list().len() + 2 * array.memory())?;
             for (position, item) in (0..).map(Value::Int).zip(array.list().iter().cloned()).chain(padding) {
                 rows.push(row as u32);
                 positions.push(position);
@@ -174,7 +179,7 @@ impl Task<'_> {
             }
         }
         self.job.visit(rows.len() as u64)?;
-        let mut exploded = evaluator.project(&expr::exprs(kept), batch)?.take(&rows.into())?;
+        let mut exploded = evaluator.project(&expr::exprs(kept), batch)?.take_within(&rows.into(), &memory)?;
         exploded.columns.extend(with_position.then(|| Column::from_values(&crate::data::DataType::Int, &positions)));
         exploded.columns.push(Column::from_values(&generator.ty, &items));
         Ok(self.job.recorder.derive_each(exploded))

@@ -5,9 +5,13 @@ use arrow_select::filter::FilterBuilder;
 
 use super::{Column, DataType, Value};
 use crate::error::Result;
+use crate::limits::Reservation;
 
 /// Rows handled at a time: enough to make the per-batch work vanish, few enough to stay in the CPU's cache.
 pub const BATCH_ROWS: usize = 32_768;
+
+/// Takes batches until it answers `false`.
+pub type Sink<'a> = dyn FnMut(Batch) -> Result<bool> + 'a;
 
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
@@ -52,6 +56,12 @@ impl Batch {
 
     pub fn take(&self, rows: &UInt32Array) -> Result<Self> {
         self.try_map(rows.len(), |column| column.take(rows))
+    }
+
+    /// For picks that may repeat, and so take more room than the batch does.
+    pub fn take_within(&self, rows: &UInt32Array, memory: &Reservation) -> Result<Self> {
+        memory.grow(self.columns.iter().map(|column| column.memory_of(rows)).sum())?;
+        self.take(rows)
     }
 
     /// The rows where `mask` is true, and not NULL.

@@ -125,9 +125,22 @@ impl Column {
     pub fn memory(&self) -> usize {
         match self.view() {
             View::Str(array) => (array.offsets()[array.len()] - array.offsets()[0]) as usize + 8 * array.len(),
-            View::List(array) => (array.offsets()[array.len()] - array.offsets()[0]) as usize * 16 + 8 * array.len(),
+            View::List(array) => {
+                let (first, end) = (array.offsets()[0] as usize, array.offsets()[array.len()] as usize);
+                2 * Self(array.values().slice(first, end - first)).memory() + 8 * array.len()
+            }
             View::Decimal(array) => 16 * array.len(),
             _ => 8 * self.len(),
+        }
+    }
+
+    /// The memory that `take` would need.
+    pub fn memory_of(&self, rows: &UInt32Array) -> usize {
+        let picked = rows.iter().flatten().map(|row| row as usize);
+        match self.view() {
+            View::Str(array) => picked.map(|row| array.value_length(row) as usize).sum::<usize>() + 8 * rows.len(),
+            View::List(_) => picked.map(|row| self.slice(row, 1).memory()).sum(),
+            _ => 16 * rows.len(),
         }
     }
 }

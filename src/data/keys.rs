@@ -2,9 +2,10 @@
 
 use std::cmp::Ordering;
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
-use arrow_array::LargeStringArray;
 use arrow_array::types::Float64Type;
+use arrow_array::{ArrayRef, LargeListArray, LargeStringArray};
 use arrow_buffer::{NullBuffer, ScalarBuffer};
 use arrow_row::{RowConverter, Rows, SortField};
 use arrow_schema::SortOptions;
@@ -83,6 +84,18 @@ fn head(bytes: &[u8], len: usize) -> u128 {
     if len >= 16 { word } else { word & !(u128::MAX >> (8 * len)) }
 }
 
+/// With one zero and one NaN, as Spark compares them.
+fn normalized(array: &ArrayRef) -> ArrayRef {
+    match Column(array.clone()).view() {
+        View::Float(floats) => Arc::new(floats.unary::<_, Float64Type>(Value::normalize_float)),
+        View::List(lists) => {
+            let (field, offsets, items, nulls) = lists.clone().into_parts();
+            Arc::new(LargeListArray::new(field, offsets, normalized(&items), nulls))
+        }
+        _ => array.clone(),
+    }
+}
+
 fn halves(word: u128) -> [u64; 2] {
     [(word >> 64) as u64, word as u64]
 }
@@ -124,15 +137,12 @@ impl Keys {
                 Form::Text(texts.offsets().windows(2).map(own).collect(), (*texts).clone())
             }
             _ => {
-                let normalize = |column: &Column| match column.view() {
-                    View::Float(floats) => Column::new(floats.unary::<_, Float64Type>(Value::normalize_float)).0,
-                    _ => column.0.clone(),
-                };
                 let field = |(column, &Direction { descending, nulls_first }): (&Column, _)| {
                     SortField::new_with_options(column.0.data_type().clone(), SortOptions { descending, nulls_first })
                 };
                 let converter = RowConverter::new(columns.iter().zip(directions).map(field).collect())?;
-                let rows = converter.convert_columns(&columns.iter().map(normalize).collect::<Vec<_>>())?;
+                let rows = converter
+                    .convert_columns(&columns.iter().map(|column| normalized(&column.0)).collect::<Vec<_>>())?;
                 Form::Rows(rows.iter().map(|row| halves(head(row.data(), row.data().len()))).collect(), rows)
             }
         };

@@ -14,7 +14,7 @@ mod types;
 pub mod unsafe_row;
 mod value;
 
-pub use batch::{BATCH_ROWS, Batch};
+pub use batch::{BATCH_ROWS, Batch, Sink};
 pub use column::{Column, ColumnBuilder, View};
 pub use keys::{Direction, Key, Keys};
 pub use types::{DataType, Field, IntervalUnit};

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::error::{Error, Result};
+use crate::limits;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum DataType {
@@ -94,6 +95,9 @@ impl Field {
 impl DataType {
     pub fn parse(text: &str) -> Result<Self> {
         let name: String = text.to_lowercase().split_whitespace().collect();
+        if name.matches('<').count() > limits::NESTING {
+            return Err(limits::too_deep());
+        }
         if let Some(element) = name.strip_prefix("array<").and_then(|rest| rest.strip_suffix('>')) {
             return Ok(Self::Array(Box::new(Self::parse(element)?), true));
         }

@@ -98,6 +98,15 @@ impl Ord for Value {
 }
 
 impl Value {
+    /// About what it takes in a column.
+    pub fn memory(&self) -> usize {
+        8 + match self {
+            Self::Str(text) => text.len(),
+            Self::List(items) => items.iter().map(Self::memory).sum(),
+            _ => 0,
+        }
+    }
+
     fn variant(&self) -> u8 {
         match self {
             Self::Null => 0,
@@ -127,6 +136,7 @@ impl Eq for Value {}
 
 impl Hash for Value {
     fn hash<H: Hasher>(&self, state: &mut H) {
+        self.variant().hash(state);
         match self {
             Self::Null => {}
             Self::Bool(value) => value.hash(state),

@@ -164,12 +164,7 @@ pub fn run(source: &str, language: Language, environment: &Environment, console:
 }
 
 fn run_in(session: &mut Session, language: Language) -> Result<()> {
-    if session.source.len() > limits::SCRIPT_BYTES {
-        return Err(Error::limit(format!(
-            "the script is larger than joinlab's limit of {} MB",
-            limits::SCRIPT_BYTES >> 20
-        )));
-    }
+    limits::check_script(session.source)?;
     session.register_tables()?;
     match language {
         Language::Python => eval::run(&python::parse(session.source)?, language, session),

@@ -11,6 +11,7 @@ use super::syntax::{
     Argument, Clause, Collection, Depth, FormatPart, Function, Handler, Node, Parameter, ParameterKind, Syntax,
 };
 use crate::error::{Error, Result, Span};
+use crate::limits;
 
 fn span(node: &impl Ranged) -> Span {
     Span::new(node.start().into(), node.end().into())
@@ -75,6 +76,7 @@ impl Lowering {
                     here(Node::Binary(target, vec![(operator.into(), self.expr(&own.value)?)])),
                 )
             }
+            Stmt::If(own) if own.elif_else_clauses.len() > limits::NESTING => return Err(limits::too_deep()),
             Stmt::If(own) => {
                 let chained = |otherwise, clause: &ast::ElifElseClause| match &clause.test {
                     Some(test) => Ok(Some(here(Node::If(self.expr(test)?, self.block(&clause.body)?, otherwise)))),
@@ -271,6 +273,7 @@ impl Lowering {
                 self.expr(&own.left)?,
                 own.ops.iter().map(|op| op.as_str().into()).zip(self.all(&own.comparators)?).collect(),
             ),
+            Expr::BoolOp(own) if own.values.len() > limits::NESTING => return Err(limits::too_deep()),
             Expr::BoolOp(own) => {
                 let link =
                     |left, right| Syntax::new(Node::Binary(left, vec![(own.op.as_str().into(), right)]), span(own));

@@ -407,16 +407,22 @@ impl Lowering<'_> {
         let (kind, string) = (self.text(field(tree, "interpolator")?), parts(tree)[1]);
         let quotes = if self.text(string).starts_with("\"\"\"") { 3 } else { 1 };
         let literal = |text: &str| {
-            FormatPart::Text(if kind == "raw" { text.to_owned() } else { unescape(text) }.replace("$$", "$"))
+            let text = if kind == "raw" { text.to_owned() } else { unescape(text) }.replace("$$", "$");
+            let formatted = || text.split("%%").map(|part| part.replace("%n", "\n")).collect::<Vec<_>>().join("%");
+            FormatPart::Text(if kind == "f" { formatted() } else { text })
         };
         let (mut pieces, mut at) = (Vec::new(), string.start_byte() + quotes);
         for hole in parts(string).into_iter().filter(|part| part.kind() == "interpolation") {
             pieces.push(literal(&self.source[at..hole.start_byte()]));
             at = hole.end_byte();
             let mut value = self.expr(parts(hole)[0])?;
-            if let Some(length) =
-                self.source[at..].find(['s', 'd', 'f']).filter(|_| kind == "f" && self.source[at..].starts_with('%'))
+            let rest = self.source[at..].strip_prefix('%').filter(|_| kind == "f");
+            let letter =
+                rest.map(|rest| rest.trim_start_matches(|own: char| own.is_ascii_digit() || "-+ ,.#(".contains(own)));
+            if let Some(letter) =
+                letter.filter(|rest| rest.starts_with(|own: char| own.is_ascii_alphabetic() && own != 'n'))
             {
+                let length = self.source.len() - letter.len() - at;
                 let spec = Syntax::new(Node::Literal(self.source[at..=at + length].into()), span(hole));
                 (value, at) = (Syntax::builtin("scala.String.format", vec![spec, value], span(hole)), at + length + 1);
             }

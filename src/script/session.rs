@@ -172,7 +172,7 @@ impl<'a> Session<'a> {
 
     pub fn cache(&mut self, plan: &Plan, level: &'static str, table: Option<String>) -> Result<()> {
         if !self.is_cached(plan) {
-            let query = Query::new(plan, &self.settings, &self.caches)?;
+            let query = self.query(plan)?;
             self.caches.push(Arc::new(Cache {
                 fingerprint: plan.fingerprint(),
                 query,
@@ -192,8 +192,16 @@ impl<'a> Session<'a> {
         self.caches.clear();
     }
 
+    fn query(&self, plan: &Plan) -> Result<Query> {
+        let most = self.environment.budget.allowance.joins;
+        if plan.joins > most {
+            return Err(Error::limit(format!("the plan has more joins than joinlab's limit of {most}")));
+        }
+        Query::new(plan, &self.settings, &self.caches)
+    }
+
     pub fn plan(&mut self, plan: &Plan) -> Result<Query> {
-        let query = Query::new(plan, &self.settings, &self.caches)?;
+        let query = self.query(plan)?;
         query.warnings.iter().for_each(|warning| self.warn(warning));
         Ok(query)
     }

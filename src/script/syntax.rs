@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::eval::Object;
-use crate::error::{Error, Result, Span};
+use crate::error::{Result, Span};
 use crate::limits;
 
 #[derive(Clone)]
@@ -144,16 +144,12 @@ pub struct Depth(std::cell::Cell<usize>);
 impl Depth {
     pub fn deeper<T>(&self, span: Span, lower: impl FnOnce() -> Result<T>) -> Result<T> {
         if self.0.replace(self.0.get() + 1) >= limits::NESTING {
-            return Err(too_deep().at(span));
+            return Err(limits::too_deep().at(span));
         }
         let lowered = lower();
         self.0.set(self.0.get() - 1);
         lowered.map_err(|error| error.at(span))
     }
-}
-
-pub fn too_deep() -> Error {
-    Error::limit(format!("this is nested deeper than joinlab's limit of {} levels", limits::NESTING))
 }
 
 impl Argument {

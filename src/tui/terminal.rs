@@ -58,13 +58,12 @@ impl LateAnswer {
 }
 
 pub fn open() -> io::Result<(Terminal, Guard)> {
-    let usual_hook = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
+    crate::error::on_panic(|report| {
         leave();
-        usual_hook(panic);
+        report();
         // A panic on the engine's thread must not leave the app drawing on a terminal that it has given back.
         std::process::exit(101);
-    }));
+    });
     let guard = Guard;
     enter()?;
     Ok((Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?, guard))

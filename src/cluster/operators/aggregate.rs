@@ -5,11 +5,10 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::reduce::Reducer;
 use crate::cluster::task::Task;
-use crate::data::files::Sink;
-use crate::data::{Batch, Column, Key, Keys};
+use crate::data::{Batch, Column, Key, Keys, Sink};
 use crate::error::Result;
 use crate::plan::Tree;
-use crate::plan::expr::{self, Evaluator};
+use crate::plan::expr;
 use crate::plan::physical::{Aggregation, Algorithm, Exec, Mode};
 
 /// Numbers keys in the order that they are first seen.
@@ -88,7 +87,7 @@ pub(in crate::cluster) fn run(
     sink: &mut Sink,
 ) -> Result<bool> {
     let (input, memory) = (exec.child(), task.job.budget.reserve());
-    let mut evaluator = Evaluator::new(&input.output, partition);
+    let mut evaluator = task.job.evaluator(&input.output, partition);
     let mut groups = Groups { count: u32::from(aggregation.keys.is_empty()), ..Groups::default() };
     let mut reducers: Vec<_> = aggregation.calls.iter().map(|call| Reducer::new(call, groups.count as usize)).collect();
     let mut members = Vec::new();
@@ -96,16 +95,14 @@ pub(in crate::cluster) fn run(
         let (keys, before) = (evaluator.columns(&aggregation.keys, &batch)?, groups.count);
         let key_bytes = keys.iter().map(Column::memory).sum::<usize>() / batch.len;
         let numbers = if keys.is_empty() { vec![0; batch.len] } else { groups.assign(keys, batch.len)? };
-        let collects = aggregation.algorithm == Algorithm::ObjectHash;
-        memory.grow(
-            (groups.count - before) as usize * (64 + 3 * key_bytes + 72 * reducers.len())
-                + usize::from(collects) * 4 * batch.memory(),
-        )?;
+        memory.grow((groups.count - before) as usize * (64 + 3 * key_bytes + 72 * reducers.len()))?;
         for (reducer, call) in reducers.iter_mut().zip(&aggregation.calls) {
             let inputs = if call.mode.reads_rows() { call.args.clone() } else { expr::exprs(&call.buffer) };
-            reducer
-                .add(&evaluator.columns(&inputs, &batch)?, &numbers, groups.count as usize)
-                .map_err(|error| error.at(exec.span))?;
+            let inputs = evaluator.columns(&inputs, &batch)?;
+            let bytes = inputs.iter().map(Column::memory).sum::<usize>();
+            let new_share = bytes / batch.len * (groups.count - before) as usize;
+            memory.grow(if call.aggregate.function.collects() { 4 * bytes } else { new_share })?;
+            reducer.add(&inputs, &numbers, groups.count as usize).map_err(|error| error.at(exec.span))?;
         }
         members.extend(batch.ids.map(|ids| (ids, numbers)));
         Ok(true)
@@ -130,5 +127,5 @@ pub(in crate::cluster) fn run(
     if !late.is_empty() {
         grouped = grouped.take(&UInt32Array::from([early, late].concat()))?;
     }
-    sink(Evaluator::new(&aggregation.grouped_columns(), partition).project(&aggregation.results, &grouped)?)
+    sink(task.job.evaluator(&aggregation.grouped_columns(), partition).project(&aggregation.results, &grouped)?)
 }

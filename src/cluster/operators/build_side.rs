@@ -86,11 +86,12 @@ impl BuildSide {
                 .iter()
                 .map(|int| firsts.get(int.wrapping_sub(*least) as usize).copied().unwrap_or(NO_ROW))
                 .collect(),
-            (Index::Hashed(keys, firsts, hasher), is_whole) => {
+            (Index::Hashed(keys, firsts, hasher), ints) => {
+                let fingerprint_is_key = ints.is_some();
                 let first = |row: usize| {
                     let (key, own) = (probe.get(row), fingerprint(probe, row));
                     let is_same = |&(other, built): &(u64, u32)| {
-                        own == other && (is_whole.is_some() || keys.get(built as usize) == key)
+                        own == other && (fingerprint_is_key || keys.get(built as usize) == key)
                     };
                     firsts.find(key.hash(hasher), is_same).map_or(NO_ROW, |(_, built)| *built)
                 };

@@ -7,10 +7,9 @@ use arrow_buffer::{BooleanBuffer, bit_util};
 use super::build_side::BuildSide;
 use crate::cluster::exchange::Written;
 use crate::cluster::task::Task;
-use crate::data::files::Sink;
-use crate::data::{BATCH_ROWS, Batch, Column, Direction, Keys};
+use crate::data::{BATCH_ROWS, Batch, Column, Direction, Keys, Sink, Value};
 use crate::error::Result;
-use crate::plan::expr::{Attribute, ColumnSet, Evaluator, Expr};
+use crate::plan::expr::{Attribute, ColumnSet, Expr};
 use crate::plan::logical::{JoinType, Side};
 use crate::plan::physical::{Exec, Join, Strategy, packed_keys};
 
@@ -36,7 +35,7 @@ pub(in crate::cluster) fn run(
         memory = task.job.budget.reserve();
         let rows = task.whole(built, built_partition, &memory)?;
         memory.grow(32 * rows.len)?;
-        let keys = Evaluator::new(&built.output, partition).columns(&join.on.keys[join.build as usize], &rows)?;
+        let keys = task.job.evaluator(&built.output, partition).columns(&join.on.keys[join.build as usize], &rows)?;
         own = match join.strategy {
             Strategy::SortMerge => BuildSide::sorted(rows, &keys)?,
             _ => BuildSide::hashed(rows, &keys)?,
@@ -99,7 +98,8 @@ struct Joiner<'a> {
 impl Joiner<'_> {
     fn probe(&mut self, batch: &Batch, sink: &mut Sink) -> Result<bool> {
         let side = self.join.build.other() as usize;
-        let key_columns = Evaluator::new(&self.exec.children[side].output, 0).columns(&self.probe_keys, batch)?;
+        let key_columns =
+            self.task.job.evaluator(&self.exec.children[side].output, 0).columns(&self.probe_keys, batch)?;
         let keys = if key_columns.is_empty() { None } else { Some(Keys::for_matching(&key_columns)?) };
         let (firsts, mut start) = (self.build.firsts(keys.as_ref(), batch.len, &mut self.cursor), 0);
         while start < batch.len {
@@ -138,12 +138,12 @@ impl Joiner<'_> {
         let (short, mut masks) = (usize::from(rows[1].len < rows[0].len), Vec::new());
         let (fields, len) = (used.pick(&self.exec.children[sides[short] as usize].output), rows[1 - short].len);
         let read = used.pick(&self.columns);
-        let mut evaluator = Evaluator::new(&read, 0);
+        let mut evaluator = self.task.job.evaluator(&read, 0);
         for row in 0..rows[short].len {
-            let columns = rows[short].columns.iter().zip(&fields);
-            let mut both = rows.clone();
-            both[short] =
-                Batch::new(columns.map(|(own, field)| Column::repeat(&own.get(row), &field.ty, len)).collect(), len);
+            let (values, memory, mut both) = (rows[short].row(row), self.task.job.budget.reserve(), rows.clone());
+            memory.grow(len * values.iter().map(Value::memory).sum::<usize>())?;
+            let repeated = values.iter().zip(&fields).map(|(value, field)| Column::repeat(value, &field.ty, len));
+            both[short] = Batch::new(repeated.collect(), len);
             let [streamed, built] = both;
             masks.push(evaluator.holds(condition, &self.side_by_side(streamed, built))?);
         }
@@ -168,15 +168,15 @@ impl Joiner<'_> {
 
     fn keep_residual(&self, batch: &Batch, streamed: &mut Vec<u32>, built: &mut Vec<u32>) -> Result<()> {
         let Some(residual) = &self.join.on.residual else { return Ok(()) };
-        let used = residual.references();
+        let (used, memory) = (residual.references(), self.task.job.budget.reserve());
         let narrow = |rows: &Batch, side: Side, picks: &[u32]| {
-            rows.select(&self.ordinals(side, &used)).take(&picks.to_vec().into())
+            rows.select(&self.ordinals(side, &used)).take_within(&picks.to_vec().into(), &memory)
         };
         let pairs = self.side_by_side(
             narrow(batch, self.join.build.other(), streamed)?,
             narrow(&self.build.rows, self.join.build, built)?,
         );
-        let holds = Evaluator::new(&used.pick(&self.columns), 0).holds(residual, &pairs)?;
+        let holds = self.task.job.evaluator(&used.pick(&self.columns), 0).holds(residual, &pairs)?;
         for rows in [streamed, built] {
             *rows = holds.set_indices().map(|pair| rows[pair]).collect();
         }
@@ -224,15 +224,13 @@ impl Joiner<'_> {
 
     fn joined(&self, batch: &Batch, streamed: &UInt32Array, built: &UInt32Array) -> Result<Batch> {
         let memory = self.task.job.budget.reserve();
-        memory.grow(
-            streamed.len()
-                * (batch.memory() / batch.len.max(1) + self.build.rows.memory() / self.build.rows.len.max(1)),
-        )?;
         let is_every_row_once = streamed.len() == batch.len
             && arrow_array::Array::null_count(streamed) == 0
             && streamed.values().iter().copied().eq(0..batch.len as u32);
-        let (streamed, built) =
-            (if is_every_row_once { batch.clone() } else { batch.take(streamed)? }, self.build.rows.take(built)?);
+        let (streamed, built) = (
+            if is_every_row_once { batch.clone() } else { batch.take_within(streamed, &memory)? },
+            self.build.rows.take_within(built, &memory)?,
+        );
         let parents = if self.join.build == Side::Right { [&streamed, &built] } else { [&built, &streamed] };
         let ids = self.task.job.recorder.derive_pairs(&self.task, parents);
         Ok(Batch { ids, ..self.side_by_side(streamed, built) })
@@ -274,7 +272,7 @@ impl Joiner<'_> {
         // A row is placed by the key of the side that gave it: the other side may be padding.
         let mut keep = |batch: Batch, side: Side| {
             memory.grow(3 * batch.memory())?;
-            let own = Evaluator::new(&columns, partition).columns(&join.on.keys[side as usize], &batch)?;
+            let own = task.job.evaluator(&columns, partition).columns(&join.on.keys[side as usize], &batch)?;
             keys.push(Batch::new(own, batch.len));
             parts.push(batch);
             Ok(true)

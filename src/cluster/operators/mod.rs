@@ -2,6 +2,7 @@
 
 pub(super) mod aggregate;
 pub(super) mod build_side;
+pub(super) mod gather;
 pub(super) mod join;
 mod reduce;
 pub(super) mod scan;

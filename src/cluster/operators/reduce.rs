@@ -189,23 +189,27 @@ impl<'a> Reducer<'a> {
                 .map(|(slot, column)| Column::from_values(&column.ty, slot))
                 .collect());
         }
-        let value = |(group, first): (usize, &Value)| match (aggregate.function, first) {
-            (F::Avg, _) if self.slots[1][group].int() == 0 => Value::Null,
-            (F::Avg, Value::Decimal(sum)) => {
-                let scaled = decimal::rescale((*sum).into(), buffer[0].ty.scale().into(), result.ty.scale().into());
-                decimal::divide_half_up(&scaled, &self.slots[1][group].int().into())
-                    .try_into()
-                    .map_or(Value::Null, Value::Decimal)
-            }
-            (F::Avg, sum) => Value::Float(sum.float() / self.slots[1][group].int() as f64),
-            (F::Spread { of_sample, root, .. }, n) => match n.float() - f64::from(u8::from(of_sample)) {
-                ..=0.0 => Value::Null,
-                freedom => Some(self.slots[2][group].float() / freedom)
-                    .map_or(Value::Null, |variance| Value::Float(if root { variance.sqrt() } else { variance })),
-            },
-            _ => first.clone(),
+        let value = |(group, first): (usize, &Value)| {
+            Ok(match (aggregate.function, first) {
+                (F::Avg, _) if self.slots[1][group].int() == 0 => Value::Null,
+                (F::Avg, Value::Decimal(sum)) => {
+                    let scaled = decimal::rescale((*sum).into(), buffer[0].ty.scale().into(), result.ty.scale().into());
+                    let mean = decimal::divide_half_up(&scaled, &self.slots[1][group].int().into());
+                    Value::Decimal(decimal::fit(mean, 0, decimal::MAX_PRECISION, 0).ok_or_else(overflow)?)
+                }
+                (F::Avg, sum) => Value::Float(sum.float() / self.slots[1][group].int() as f64),
+                (F::Spread { of_sample, root, .. }, n) => match n.float() - f64::from(u8::from(of_sample)) {
+                    ..=0.0 => Value::Null,
+                    freedom => Some(self.slots[2][group].float() / freedom)
+                        .map_or(Value::Null, |variance| Value::Float(if root { variance.sqrt() } else { variance })),
+                },
+                _ => first.clone(),
+            })
         };
-        Ok(vec![Column::from_values(&result.ty, &self.slots[0].iter().enumerate().map(value).collect::<Vec<_>>())])
+        Ok(vec![Column::from_values(
+            &result.ty,
+            &self.slots[0].iter().enumerate().map(value).collect::<Result<Vec<_>>>()?,
+        )])
     }
 }
 

@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use crate::cluster::task::Task;
-use crate::data::files::Sink;
-use crate::data::{BATCH_ROWS, Batch, Column};
+use crate::data::{BATCH_ROWS, Batch, Column, Sink};
 use crate::error::Result;
 use crate::plan::logical::Source;
 use crate::plan::physical::Scan;

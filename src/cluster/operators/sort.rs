@@ -2,17 +2,18 @@
 
 use std::collections::VecDeque;
 
+use crate::cluster::job::Job;
 use crate::data::{Batch, DataType, Keys};
 use crate::error::Result;
-use crate::plan::expr::{Attribute, Evaluator, SortOrder};
+use crate::plan::expr::{Attribute, SortOrder};
 
-pub(in crate::cluster) fn keys(rows: &Batch, order: &[SortOrder], columns: &[Attribute]) -> Result<Keys> {
+pub(in crate::cluster) fn keys(job: &Job, rows: &Batch, order: &[SortOrder], columns: &[Attribute]) -> Result<Keys> {
     let directions: Vec<_> = order.iter().map(|key| key.direction).collect();
-    Keys::for_sorting(&Evaluator::new(columns, 0).columns(order.iter().map(|key| &key.expr), rows)?, &directions)
+    Keys::for_sorting(&job.evaluator(columns, 0).columns(order.iter().map(|key| &key.expr), rows)?, &directions)
 }
 
-pub(in crate::cluster) fn sorted(rows: &Batch, order: &[SortOrder], columns: &[Attribute]) -> Result<Batch> {
-    let keys = keys(rows, order, columns)?;
+pub(in crate::cluster) fn sorted(job: &Job, rows: &Batch, order: &[SortOrder], columns: &[Attribute]) -> Result<Batch> {
+    let keys = keys(job, rows, order, columns)?;
     let is_radix = matches!(order, [only] if only.expr.ty != DataType::String && only.expr.ty.default_size() <= 8);
     if !is_radix || !keys.has_nulls() {
         return rows.take(&keys.sort(&(0..rows.len as u32).collect::<Vec<_>>()).into());
@@ -33,12 +34,13 @@ pub(in crate::cluster) fn sorted(rows: &Batch, order: &[SortOrder], columns: &[A
 
 /// The first `limit` rows in order.
 pub(in crate::cluster) fn first(
+    job: &Job,
     rows: &Batch,
     order: &[SortOrder],
     columns: &[Attribute],
     limit: usize,
 ) -> Result<Batch> {
-    let keys = keys(rows, order, columns)?;
+    let keys = keys(job, rows, order, columns)?;
     let mut best: Vec<_> = (0..rows.len as u32).collect();
     if limit < best.len() {
         best.select_nth_unstable_by(limit, |&a, &b| keys.compare(a as usize, &keys, b as usize).then(a.cmp(&b)));

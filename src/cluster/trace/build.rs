@@ -8,6 +8,7 @@ use super::{End, JoinStep, Kind, Outline, Routing, Run, Seen, Stage, Step, Trace
 use crate::cluster::recorder::{Notes, RunNotes, StageEnd, StageNotes, row_id};
 use crate::data::{Batch, unsafe_row};
 use crate::error::Error;
+use crate::limits::Budget;
 use crate::plan::explain;
 use crate::plan::expr::{self, Evaluator, Expr};
 use crate::plan::physical::{Exec, Movement, Op, ReadKind};
@@ -174,7 +175,7 @@ impl Builder<'_> {
 fn seen(batch: &Batch, exec: &Exec, key: &[Expr]) -> Vec<Seen> {
     let types = expr::types(&exec.output);
     let sizes = unsafe_row::sizes(batch, &types);
-    let keys = Evaluator::new(&exec.output, 0).columns(key, batch).unwrap_or_default();
+    let keys = Evaluator::new(&exec.output, 0, &Budget::default()).columns(key, batch).unwrap_or_default();
     let row = |row: usize| {
         let parts: Vec<_> = keys.iter().zip(key).map(|(column, key)| column.get(row).text(&key.ty)).collect();
         Some(Seen {

@@ -133,9 +133,10 @@ pub(super) fn infer(files: &[(&str, &Bytes)], options: &Options) -> Result<Vec<F
         pieces.into_iter().map(scan).collect()
     };
     let titles: Vec<_> = (0..first.len()).map(|index| dialect.text(&first, index).filter(|_| header)).collect();
+    let mut uses = std::collections::HashMap::<_, usize>::new();
+    titles.iter().flatten().for_each(|title| *uses.entry(title.to_ascii_lowercase()).or_default() += 1);
     let field = |(index, title): (usize, &Option<&str>)| {
-        let repeated =
-            |title: &str| titles.iter().flatten().filter(|other| other.eq_ignore_ascii_case(title)).count() > 1;
+        let repeated = |title: &str| uses[&title.to_ascii_lowercase()] > 1;
         let name = match title {
             None => format!("_c{index}"),
             Some(title) if repeated(title) => format!("{title}{index}"),

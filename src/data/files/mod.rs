@@ -9,14 +9,15 @@ mod parquet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 
 pub use options::Options;
 
-use super::{Batch, Field};
+use super::{Batch, Field, Sink};
 use crate::error::{Error, Result};
-use crate::limits::{Budget, Reservation};
+use crate::limits::{self, Budget, Reservation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -51,7 +52,7 @@ pub trait FileSystem: Send + Sync {
 /// The real file system, with relative paths starting at a folder.
 pub struct Disk(pub PathBuf);
 
-pub fn path_not_found(path: &str) -> Error {
+fn path_not_found(path: &str) -> Error {
     Error::analysis("PATH_NOT_FOUND", format!("Path does not exist: {path}"))
 }
 
@@ -143,11 +144,10 @@ pub struct FileTable {
     pub locations: Vec<String>,
     options: Options,
     files: Vec<File>,
+    /// Tells a saved table from the one that it replaced.
+    saving: Option<u64>,
     memory: Reservation,
 }
-
-/// Takes batches until it answers `false`.
-pub type Sink<'a> = dyn FnMut(Batch) -> Result<bool> + 'a;
 
 impl FileTable {
     pub fn open(
@@ -175,7 +175,7 @@ impl FileTable {
             (None, Format::Json) => json::infer(&contents, &options)?,
             (None, Format::Parquet) => parquet::infer(&contents)?,
         };
-        Ok(Self { format, fields, locations: paths.to_vec(), options, files, memory })
+        Ok(Self { format, fields, locations: paths.to_vec(), options, files, saving: None, memory })
     }
 
     pub fn in_memory(
@@ -185,7 +185,9 @@ impl FileTable {
         files: Vec<File>,
         memory: Reservation,
     ) -> Self {
-        Self { format, fields, locations: vec![location], options: Options::default(), files, memory }
+        static SAVINGS: AtomicU64 = AtomicU64::new(0);
+        let saving = Some(SAVINGS.fetch_add(1, Ordering::Relaxed));
+        Self { format, fields, locations: vec![location], options: Options::default(), files, saving, memory }
     }
 
     /// The files of a saved table, for a new one that adds to them.
@@ -203,7 +205,7 @@ impl FileTable {
     /// Two reads of the same files in the same way are one table to the planner.
     pub fn identity(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
-        (self.format as u8, &self.locations, &self.options, &self.fields, self.size()).hash(&mut hasher);
+        (self.format as u8, &self.locations, &self.options, &self.fields, self.size(), self.saving).hash(&mut hasher);
         hasher.finish()
     }
 
@@ -211,6 +213,8 @@ impl FileTable {
     pub fn partitions(&self, cores: usize, max_bytes: u64, open_cost: u64) -> Vec<Vec<Split>> {
         let total = self.size() + open_cost * self.files.len() as u64;
         let limit = max_bytes.min(open_cost.max(total / cores as u64)).max(1);
+        // Still more than a stage may have, which is refused before so many splits fill the memory.
+        let limit = limit.max(self.size() / (2 * limits::PARTITIONS as u64));
         let mut splits = Vec::new();
         for (index, file) in self.files.iter().enumerate() {
             let whole = self.options.is_multiline() || file.bytes().is_none_or(|bytes| bytes.len() as u64 > file.len);

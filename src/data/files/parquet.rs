@@ -13,12 +13,12 @@ use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderB
 
 use super::{Scan, Sink, unreadable};
 use crate::data::{BATCH_ROWS, Batch, Column, DataType, Field, Value, cast};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, contained};
 
 fn open(name: &str, bytes: &Bytes) -> Result<ParquetRecordBatchReaderBuilder<Bytes>> {
     // Spark goes by Parquet's own types, not by the Arrow schema that some writers add.
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    ParquetRecordBatchReaderBuilder::try_new_with_options(bytes.clone(), options).map_err(|error| {
+    contained(|| ParquetRecordBatchReaderBuilder::try_new_with_options(bytes.clone(), options)).map_err(|error| {
         let message = format!("{name} is not a Parquet file: {error}");
         Error::spark("SparkException", "FAILED_READ_FILE.CANNOT_READ_FILE_FOOTER", message)
     })
@@ -97,16 +97,17 @@ pub(super) fn read(scan: &Scan, sink: &mut Sink) -> Result<bool> {
             .columns()
             .first()
             .map_or(0, |column| column.dictionary_page_offset().unwrap_or(column.data_page_offset()));
-        scan.range.contains(&((start + group.compressed_size() / 2) as usize))
+        scan.range.contains(&(start.saturating_add(group.compressed_size() / 2) as usize))
     };
     let groups = builder.metadata().row_groups().iter().enumerate().filter(in_split).map(|(index, _)| index).collect();
     let fields: Vec<_> = scan.columns.iter().map(|&index| &scan.table.fields[index]).collect();
     let position =
         |field: &&Field| builder.schema().fields().iter().position(|own| own.name().eq_ignore_ascii_case(&field.name));
     let mask = ProjectionMask::roots(builder.parquet_schema(), fields.iter().filter_map(position));
-    let reader = builder.with_row_groups(groups).with_projection(mask).with_batch_size(BATCH_ROWS).build();
-    for records in reader.map_err(|error| unreadable(scan.name, error))? {
-        let records = records.map_err(|error| unreadable(scan.name, error))?;
+    let builder = builder.with_row_groups(groups).with_projection(mask).with_batch_size(BATCH_ROWS);
+    let failed = |cause| unreadable(scan.name, cause);
+    let mut reader = contained(|| builder.build()).map_err(failed)?;
+    while let Some(records) = contained(|| reader.next().transpose()).map_err(failed)? {
         let column = |field: &&Field| {
             let mut arrays = records.schema_ref().fields().iter().zip(records.columns());
             let Some((_, array)) = arrays.find(|(own, _)| own.name().eq_ignore_ascii_case(&field.name)) else {

@@ -94,11 +94,10 @@ pub fn columns_help(name: &str, columns: &[Attribute]) -> String {
 
 impl Scope<'_> {
     pub fn resolve(&self, term: &Term) -> Result<Expr> {
-        if term.size > limits::PLAN_SIZE {
-            let message = format!("this expression has more parts than joinlab's limit of {}", limits::PLAN_SIZE);
-            return Err(Error::limit(message).at(term.span));
-        }
-        let expr = self.resolve_kind(term).map_err(|error| error.at(term.span))?;
+        // Some functions repeat an argument, so the expression can be far larger than the term.
+        let expr = limits::check_expression(term.size).and_then(|()| self.resolve_kind(term));
+        let expr = expr.and_then(|expr| limits::check_expression(expr.size).map(|()| expr));
+        let expr = expr.map_err(|error| error.at(term.span))?;
         Ok(if expr.args.is_empty() { expr } else { expr.at(term.span) })
     }
 

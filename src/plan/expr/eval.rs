@@ -10,6 +10,7 @@ use super::{Attribute, Comparison, Expr, Op};
 use crate::data::random::XorShift;
 use crate::data::{Batch, Column, ColumnBuilder, Value, View, cast};
 use crate::error::{Error, Result};
+use crate::limits::{self, Budget};
 use crate::plan::Tree;
 use crate::plan::functions::{Args, Function};
 
@@ -17,6 +18,9 @@ use crate::plan::functions::{Args, Function};
 pub struct Evaluator<'a> {
     input: &'a [Attribute],
     partition: usize,
+    budget: Budget,
+    /// Whether a failure is being evaluated again, on only the rows that count.
+    is_narrowed: bool,
     generators: HashMap<usize, XorShift>,
     counters: HashMap<usize, i64>,
 }
@@ -40,17 +44,29 @@ fn booleans(values: BooleanBuffer, nulls: Option<NullBuffer>) -> Column {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(input: &'a [Attribute], partition: usize) -> Self {
-        Self { input, partition, generators: HashMap::new(), counters: HashMap::new() }
+    pub fn new(input: &'a [Attribute], partition: usize, budget: &Budget) -> Self {
+        Self {
+            input,
+            partition,
+            budget: budget.clone(),
+            is_narrowed: false,
+            generators: HashMap::new(),
+            counters: HashMap::new(),
+        }
     }
 
     /// The value of an expression that reads no column.
     pub fn constant(expr: &Expr) -> Result<Value> {
-        Ok(Self::new(&[], 0).eval(expr, &Batch::new(Vec::new(), 1))?.get(0))
+        Ok(Self::new(&[], 0, &Budget::for_planning()).eval(expr, &Batch::new(Vec::new(), 1))?.get(0))
     }
 
     pub fn columns<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>, batch: &Batch) -> Result<Vec<Column>> {
-        exprs.into_iter().map(|expr| self.eval(expr, batch)).collect()
+        let memory = self.budget.reserve();
+        let column = |expr: &Expr| {
+            let column = self.eval(expr, batch)?;
+            memory.grow(if expr.unaliased().as_attribute().is_some() { 0 } else { column.memory() }).map(|()| column)
+        };
+        exprs.into_iter().map(column).collect()
     }
 
     pub fn project(&mut self, exprs: &[Expr], batch: &Batch) -> Result<Batch> {
@@ -70,11 +86,14 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn eval(&mut self, expr: &Expr, batch: &Batch) -> Result<Column> {
-        self.eval_node(expr, batch).map_err(|error| error.at(expr.span))
+        limits::with_stack(|| self.eval_node(expr, batch)).map_err(|error| error.at(expr.span))
     }
 
     fn eval_node(&mut self, expr: &Expr, batch: &Batch) -> Result<Column> {
-        let constant = |value: &Value| Column::repeat(value, &expr.ty, batch.len);
+        let constant = |value: &Value| {
+            let memory = self.budget.reserve();
+            memory.grow(value.memory() * batch.len).map(|()| Column::repeat(value, &expr.ty, batch.len))
+        };
         let node = std::ptr::from_ref::<super::Node>(expr) as usize;
         Ok(match &expr.op {
             Op::Attribute(attribute) => match self.input.iter().position(|column| column == attribute) {
@@ -87,8 +106,8 @@ impl<'a> Evaluator<'a> {
                 }
             },
             Op::Input { ordinal, .. } => batch.columns[*ordinal].clone(),
-            Op::Literal(value) => constant(value),
-            Op::Planned(subquery) => constant(subquery.value.get().unwrap_or(&Value::Null)),
+            Op::Literal(value) => constant(value)?,
+            Op::Planned(subquery) => constant(subquery.value.get().unwrap_or(&Value::Null))?,
             Op::Alias { .. } => self.eval(expr.child(), batch)?,
             Op::Cast(on_failure) => {
                 cast::column(&self.eval(expr.child(), batch)?, &expr.child().ty, &expr.ty, *on_failure)?
@@ -112,7 +131,7 @@ impl<'a> Evaluator<'a> {
                 let generator = self.generators.entry(node).or_insert_with(|| XorShift::new(seed));
                 Column::new(Float64Array::from_iter_values((0..batch.len).map(|_| generator.fraction())))
             }
-            Op::PartitionId => constant(&Value::Int(self.partition as i64)),
+            Op::PartitionId => constant(&Value::Int(self.partition as i64))?,
             Op::IncreasingId => {
                 let next = self.counters.entry(node).or_insert((self.partition as i64) << 33);
                 *next += batch.len as i64;
@@ -127,13 +146,16 @@ impl<'a> Evaluator<'a> {
     /// A column that is right where `wanted` is set. Other rows must not fail, nor use up random numbers.
     fn eval_where(&mut self, expr: &Expr, batch: &Batch, wanted: &BooleanBuffer) -> Result<Column> {
         if expr.deterministic
+            && !self.is_narrowed
             && let Ok(column) = self.eval(expr, batch)
         {
             return Ok(column);
         }
-        let narrowed = self.eval(expr, &batch.filter(&wanted.clone().into())?)?;
-        let mut places = 0..;
-        narrowed.take(&wanted.iter().map(|wanted| if wanted { places.next() } else { None }).collect::<UInt32Array>())
+        let (rows, was_narrowed) =
+            (batch.filter(&wanted.clone().into())?, std::mem::replace(&mut self.is_narrowed, true));
+        let (narrowed, mut places) = (self.eval(expr, &rows), 0..);
+        self.is_narrowed = was_narrowed;
+        narrowed?.take(&wanted.iter().map(|wanted| if wanted { places.next() } else { None }).collect::<UInt32Array>())
     }
 
     fn and_or(&mut self, expr: &Expr, batch: &Batch) -> Result<Column> {
@@ -179,16 +201,23 @@ impl<'a> Evaluator<'a> {
     }
 
     fn call(&mut self, function: &Function, expr: &Expr, batch: &Batch) -> Result<Column> {
-        let columns = self.columns(&expr.args, batch)?;
+        const CHARGE_EVERY: usize = 1 << 18;
+        let varying: Vec<_> = (0..expr.args.len()).filter(|index| expr.args[*index].as_literal().is_none()).collect();
+        let columns = self.columns(varying.iter().map(|index| &expr.args[*index]), batch)?;
         let mut values: Vec<_> = expr.args.iter().map(|arg| arg.as_literal().cloned().unwrap_or(Value::Null)).collect();
-        let mut builder = ColumnBuilder::new(&expr.ty);
-        let intolerant = expr.is_null_intolerant();
+        let (mut builder, memory) = (ColumnBuilder::new(&expr.ty), self.budget.reserve());
+        let (intolerant, mut uncharged) =
+            (expr.is_null_intolerant(), columns.iter().map(Column::memory).sum::<usize>());
         for row in 0..batch.len {
-            for (index, _) in expr.args.iter().enumerate().filter(|(_, arg)| arg.as_literal().is_none()) {
-                values[index] = columns[index].get(row);
-            }
+            varying.iter().zip(&columns).for_each(|(index, column)| values[*index] = column.get(row));
             let is_null = intolerant && values.iter().any(Value::is_null);
-            builder.push(&if is_null { Value::Null } else { (function.eval)(&Args { values: &values, expr })? });
+            let value = if is_null { Value::Null } else { (function.eval)(&Args { values: &values, expr })? };
+            // A builder doubles as it grows.
+            uncharged += 2 * value.memory();
+            if uncharged >= CHARGE_EVERY {
+                self.budget.check_cancelled().and_then(|()| memory.grow(std::mem::take(&mut uncharged)))?;
+            }
+            builder.push(&value);
         }
         Ok(builder.finish())
     }

@@ -46,14 +46,12 @@ pub static FUNCTIONS: &[Function] = &[
     function("array_distinct", &[Array], FIRST, |a| Ok(distinct(a[0].list().iter()))),
     function("array_union", &[Common, Common], FIRST, |a| Ok(distinct(a[0].list().iter().chain(a[1].list())))),
     function("array_intersect", &[Common, Common], FIRST, |a| {
-        Ok(distinct(a[0].list().iter().filter(|x| a[1].list().contains(x))))
+        Ok(distinct(set(&a[0]).intersection(&set(&a[1])).copied()))
     }),
-    function("array_except", &[Common, Common], FIRST, |a| {
-        Ok(distinct(a[0].list().iter().filter(|x| !a[1].list().contains(x))))
-    }),
+    function("array_except", &[Common, Common], FIRST, |a| Ok(distinct(set(&a[0]).difference(&set(&a[1])).copied()))),
     function("arrays_overlap", &[Common, Common], BOOLEAN, |a| {
         let (x, y) = (a[0].list(), a[1].list());
-        let found = x.iter().any(|item| !item.is_null() && y.contains(item));
+        let found = set(&a[0]).intersection(&set(&a[1])).any(|item| !item.is_null());
         let unknown = !x.is_empty() && !y.is_empty() && x.iter().chain(y).any(Value::is_null);
         Ok(if !found && unknown { Value::Null } else { Value::Bool(found) })
     })
@@ -61,7 +59,7 @@ pub static FUNCTIONS: &[Function] = &[
     function("array_join", &[Array, Text], STRING, |a| {
         let items =
             a[0].list().iter().filter(|item| !item.is_null()).map(|item| item.text(a.expr.args[0].ty.element()));
-        Ok(items.collect::<Vec<_>>().join(a[1].str()).into())
+        super::text::joined(items.map(Value::from).collect::<Vec<_>>().iter(), a[1].str())
     })
     .planned("array_join({}, None)"),
     function("sequence", &[Common, Common], |args| DataType::Array(Box::new(args[0].ty.clone()), false), sequence)
@@ -71,6 +69,10 @@ pub static FUNCTIONS: &[Function] = &[
 fn array_type(args: &[Expr]) -> DataType {
     let element = args.first().map_or(DataType::Null, |arg| arg.ty.clone());
     DataType::Array(Box::new(element), args.iter().any(|arg| arg.nullable))
+}
+
+fn set(array: &Value) -> IndexSet<&Value> {
+    array.list().iter().collect()
 }
 
 fn distinct<'a>(items: impl Iterator<Item = &'a Value>) -> Value {

@@ -39,6 +39,7 @@ pub static FUNCTIONS: &[Function] = &[
     function("md5", &[Text], STRING, |a| Ok(digest::<md5::Md5>(a))).planned("md5(cast({} as binary))"),
     function("reverse", &[Text], STRING, |a| Ok(a[0].str().chars().rev().collect::<String>().into())),
     function("replace", &[Text, Text, Text], STRING, |a| {
+        check_length((a[0].str().matches(a[1].str()).count() * a[2].str().len()) as i64)?;
         Ok(if a[1].str().is_empty() { a[0].clone() } else { a[0].str().replace(a[1].str(), a[2].str()).into() })
     })
     .defaults(&[Fallback::Text("")]),
@@ -111,10 +112,10 @@ fn pad(a: &Args, on_left: bool) -> Result<Value> {
     Ok(if on_left { padding + &text } else { text + &padding }.into())
 }
 
-fn joined<'a>(values: impl Iterator<Item = &'a Value>, separator: &str) -> Result<Value> {
-    let text = values.filter(|value| !value.is_null()).map(Value::str).collect::<Vec<_>>().join(separator);
-    check_length(text.len() as i64)?;
-    Ok(text.into())
+pub(super) fn joined<'a>(values: impl Iterator<Item = &'a Value>, separator: &str) -> Result<Value> {
+    let parts: Vec<_> = values.filter(|value| !value.is_null()).map(Value::str).collect();
+    check_length(parts.iter().map(|part| (part.len() + separator.len()) as i64).sum())?;
+    Ok(parts.join(separator).into())
 }
 
 fn concat_ws(a: &Args) -> Result<Value> {
@@ -124,7 +125,7 @@ fn concat_ws(a: &Args) -> Result<Value> {
     if a[0].is_null() { Ok(Value::Null) } else { joined(items, a[0].str()) }
 }
 
-fn with_regex(pattern: &str, apply: impl FnOnce(&Regex) -> Value) -> Result<Value> {
+fn with_regex<T>(pattern: &str, apply: impl FnOnce(&Regex) -> T) -> Result<T> {
     thread_local!(static RECENT: RefCell<Vec<Regex>> = const { RefCell::new(Vec::new()) });
     RECENT.with_borrow_mut(|recent| {
         if let Some(regex) = recent.iter().find(|regex| regex.as_str() == pattern) {
@@ -167,7 +168,18 @@ fn regexp_replace(a: &Args) -> Result<Value> {
     }
     let start = a[0].str().char_indices().nth((a[3].int() - 1).max(0) as usize).map_or(0, |(at, _)| at);
     let (kept, searched) = a[0].str().split_at(start);
-    with_regex(a[1].str(), |regex| format!("{kept}{}", regex.replace_all(searched, &replacement)).into())
+    with_regex(a[1].str(), |regex| {
+        let (mut text, mut end) = (kept.to_owned(), 0);
+        for groups in regex.captures_iter(searched) {
+            let found = groups.get(0).map_or(0..0, |whole| whole.range());
+            check_length(
+                (text.len().saturating_sub(a[0].str().len()) + replacement.matches('$').count() * found.len()) as i64,
+            )?;
+            text += &searched[std::mem::replace(&mut end, found.end)..found.start];
+            groups.expand(&replacement, &mut text);
+        }
+        Ok((text + &searched[end..]).into())
+    })?
 }
 
 fn split(a: &Args) -> Result<Value> {

@@ -95,7 +95,9 @@ pub struct Node {
     pub span: Option<Span>,
     /// Operators in the whole plan.
     pub size: usize,
+    pub joins: usize,
     constraints: OnceLock<ExprSet>,
+    distinct_keys: OnceLock<Vec<Vec<Expr>>>,
 }
 
 impl std::ops::Deref for Plan {
@@ -216,7 +218,14 @@ impl Plan {
             (input.nullable != attribute.nullable).then(|| attribute.with_nullable(input.nullable).expr())
         };
         op.exprs_mut().into_iter().for_each(|expr| *expr = expr.substitute(&mut refresh));
-        let size = children.iter().fold(1, |size, child| child.size.saturating_add(size));
+        let subqueries = op.exprs().into_iter().flat_map(Tree::walk).filter_map(|expr| match &expr.op {
+            super::expr::Op::Subquery(_, plan, _) => Some(plan),
+            _ => None,
+        });
+        let inputs = children.iter().chain(subqueries);
+        let (size, joins) = inputs.fold((1, usize::from(matches!(op, Op::Join(_)))), |(size, joins), input| {
+            (input.size.saturating_add(size), input.joins.saturating_add(joins))
+        });
         Self(Arc::new(Node {
             id,
             output: op.output(&children),
@@ -224,7 +233,9 @@ impl Plan {
             children,
             span,
             size,
+            joins,
             constraints: OnceLock::new(),
+            distinct_keys: OnceLock::new(),
         }))
     }
 

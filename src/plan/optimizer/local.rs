@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::limits::Budget;
 use crate::plan::Tree;
 use crate::plan::expr::{Attribute, Evaluator, Expr};
 use crate::plan::logical::{EquiJoin, JoinType, Op, Plan, Side, Source};
@@ -15,7 +16,7 @@ pub(super) fn convert_to_local_relation(plan: &Plan) -> Option<Plan> {
     if plan.op.exprs().iter().any(|expr| expr.has_subquery()) || origin.weight() != 1.0 && plan.as_project().is_none() {
         return None;
     }
-    let mut evaluator = Evaluator::new(&scan.output, 0);
+    let mut evaluator = Evaluator::new(&scan.output, 0, &Budget::for_planning());
     let rows = match &plan.op {
         Op::Project { list, .. } => evaluator.project(list, rows).ok()?,
         Op::Filter(condition) => evaluator.filter(condition, rows).ok()?,

@@ -112,7 +112,7 @@ pub(super) fn plan_aggregate(keys: &[Expr], results: &[Expr], input: &Exec) -> E
     let named: Vec<_> = keys.iter().map(named_key).collect();
     let columns = |named: &[Expr]| named.iter().map(|key| key.output().expr()).collect::<Vec<_>>();
     let grouped = columns(&named);
-    let mut finished = |expr: &Expr| match found.iter().position(|call| call == expr) {
+    let mut finished = |expr: &Expr| match found.iter().position(|call| call == expr || call.same(expr)) {
         Some(index) => Some(calls[index].result.expr()),
         None => keys.iter().position(|key| key.same(expr) && !key.is_foldable()).map(|index| grouped[index].clone()),
     };

@@ -4,7 +4,7 @@ use super::convert::literal;
 use super::{Spark, not_expected, types};
 use crate::data::cast::OnFailure;
 use crate::data::{DataType, Direction};
-use crate::error::{Error, Result, Span};
+use crate::error::{Result, Span};
 use crate::limits;
 use crate::plan::Tree;
 use crate::plan::analysis::{Term, TermKind};
@@ -12,12 +12,7 @@ use crate::plan::logical::Plan;
 use crate::script::eval::{Args, Interpreter, Kind, Object, type_error};
 
 pub fn column(term: Term, span: Span) -> Result<Object> {
-    if term.size > limits::PLAN_SIZE {
-        return Err(Error::limit(format!(
-            "this expression has more parts than joinlab's limit of {}",
-            limits::PLAN_SIZE
-        )));
-    }
+    limits::check_expression(term.size)?;
     Ok(Spark::Column(term.at(Some(span).filter(|span| *span != Span::default()))).into())
 }
 

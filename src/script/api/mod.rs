@@ -187,7 +187,7 @@ impl Interpreter<'_, '_> {
             ("functions", _) => self.function(name, args),
             ("types", _) => self.construct_type(name, &args),
             (_, "Row") => Ok(Some(Self::row(args))),
-            (_, "Row.fromSeq") => Ok(Some(Self::row(Args::of(args.one()?.iterate()?, args.span)))),
+            (_, "Row.fromSeq") => Ok(Some(Self::row(Args::of(self.items(&args.one()?)?, args.span)))),
             (_, "SparkConf") => Ok(Some(Spark::Handle(Handle::Builder).into())),
             (_, "SparkSession.getActiveSession") => Ok(Some(Spark::Handle(Handle::Session).into())),
             _ => Ok(None),

@@ -88,7 +88,8 @@ fn records(header: &[String], rows: &[Vec<String>]) -> String {
             .zip(row)
             .map(|(name, value)| format!("{}|{}\n", padded(name, names), padded(value, values)))
             .collect();
-        format!("{:-<1$}\n{lines}", format!("-RECORD {number}"), names + values + 5)
+        let title = format!("-RECORD {number}");
+        format!("{title}{}\n{lines}", "-".repeat((names + values + 5).saturating_sub(title.len())))
     };
     if rows.is_empty() { "(0 rows)".to_owned() } else { rows.iter().enumerate().map(record).collect() }
 }

@@ -87,10 +87,9 @@ impl Interpreter<'_, '_> {
             }
             "type" => Object::Native(format!("builtins.{}", only()?.type_name()).into()),
             "isinstance" => {
-                let classes = Args::of(args.positional.drain(1..), args.span).flattened()?;
-                Object::Bool(
-                    classes.iter().any(|(class, _)| first.as_ref().is_some_and(|value| is_instance(value, class))),
-                )
+                let [value, classes] = args.bind(["obj", "class_or_tuple"])?;
+                let classes = Args::of([classes], args.span).flattened()?;
+                Object::Bool(classes.iter().any(|(class, _)| is_instance(&value, class)))
             }
             "getattr" => {
                 let [owner, attribute] = args.bind(["object", "name"])?;
@@ -204,7 +203,7 @@ impl Interpreter<'_, '_> {
                 let [name, fields] = args.bind(["typename", "field_names"])?;
                 let names = |text: &str| text.replace(',', " ").split_whitespace().map(str::to_owned).collect();
                 let fields = fields.as_str().map_or_else(
-                    || fields.iterate()?.map(|field| self.show(&field)).collect(),
+                    || self.items(&fields)?.iter().map(|field| self.show(field)).collect(),
                     |text| Ok(names(text)),
                 )?;
                 Object::RecordClass(Rc::new(RecordClass { name: name.text()?.into(), fields, types: Vec::new() }))

@@ -4,10 +4,11 @@ use std::cell::RefCell;
 
 use indexmap::IndexMap;
 
-use super::object::Sequence;
+use super::object::{Sequence, lay_out_set};
 use super::operators::position;
 use super::{Args, Interpreter, Kind, Object, type_error};
 use crate::error::{Error, Result};
+use crate::limits;
 
 pub(super) fn pair(item: &Object) -> Result<(Object, Object)> {
     match &item.iterate()?.take(3).collect::<Vec<_>>()[..] {
@@ -17,8 +18,16 @@ pub(super) fn pair(item: &Object) -> Result<(Object, Object)> {
 }
 
 fn hashable(key: &Object) -> Result<Object> {
-    let can_change = matches!(key, Object::Dict(_)) || matches!(key.kind(), Some(Kind::List | Kind::Set));
-    if can_change { Err(type_error(format!("unhashable type: '{}'", key.type_name()))) } else { Ok(key.clone()) }
+    let (mut parts, mut looked_at) = (vec![key.clone()], 0);
+    while let Some(part) = parts.pop() {
+        if matches!(part, Object::Dict(_)) || matches!(part.kind(), Some(Kind::List | Kind::Set)) {
+            return Err(type_error(format!("unhashable type: '{}'", part.type_name())));
+        }
+        looked_at += 1;
+        limits::check_expression(looked_at)?;
+        parts.extend(part.kind().and_then(|_| part.iterate().ok()).into_iter().flatten());
+    }
+    Ok(key.clone())
 }
 
 /// `owner[index] = value`.
@@ -93,7 +102,16 @@ impl Interpreter<'_, '_> {
     }
 
     fn set_method(&mut self, owner: &Object, set: &Sequence, name: &str, args: &Args) -> Result<Option<Object>> {
-        let other = if matches!(name, "add" | "remove" | "discard") {
+        if name == "add" {
+            let item = hashable(&args.one()?)?;
+            self.allocate(2).and_then(|()| self.spend(set.items.borrow().len() / 64))?;
+            if !set.items.borrow().contains(&item) {
+                set.items.borrow_mut().push(item);
+                lay_out_set(&mut set.items.borrow_mut());
+            }
+            return Ok(Some(Object::None));
+        }
+        let other = if matches!(name, "remove" | "discard") {
             vec![hashable(&args.one()?)?]
         } else {
             self.items(&args.one()?)?
@@ -101,7 +119,7 @@ impl Interpreter<'_, '_> {
         let own = self.items(owner)?;
         let [mine, theirs]: [hashbrown::HashSet<_>; 2] = [own.iter().collect(), other.iter().collect()];
         let keeps: fn(bool, bool) -> bool = match name {
-            "union" | "add" | "update" => |_, _| true,
+            "union" | "update" => |_, _| true,
             "intersection" => |mine, theirs| mine && theirs,
             "difference" | "remove" | "discard" => |_, theirs| !theirs,
             "symmetric_difference" => |mine, theirs| mine != theirs,
@@ -114,7 +132,7 @@ impl Interpreter<'_, '_> {
             Kind::Set,
             own.iter().chain(&other).filter(|item| keeps(mine.contains(item), theirs.contains(item))).cloned(),
         );
-        if !matches!(name, "add" | "update" | "remove" | "discard") {
+        if !matches!(name, "update" | "remove" | "discard") {
             return Ok(Some(result));
         }
         set.items.replace(result.iterate()?.collect());

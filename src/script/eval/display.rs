@@ -41,7 +41,7 @@ impl Interpreter<'_, '_> {
 
     fn write(&self, object: &Object, as_repr: bool, depth: usize) -> Result<String> {
         if depth > limits::NESTING {
-            return Err(crate::script::syntax::too_deep());
+            return Err(crate::limits::too_deep());
         }
         let text = match object {
             Object::Int(int) | Object::Long(int) => int.to_string(),
@@ -55,7 +55,7 @@ impl Interpreter<'_, '_> {
             _ => self.write_python(object, as_repr, depth + 1)?,
         };
         // Lists that share their items can print far more than they hold.
-        self.session.memory.grow(if depth > 0 { text.len() + 64 } else { 0 })?;
+        self.session.memory.grow(text.len() + if depth > 0 { 64 } else { 0 })?;
         Ok(text)
     }
 

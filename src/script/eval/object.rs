@@ -10,8 +10,11 @@ use indexmap::IndexMap;
 use super::scope::Scope;
 use crate::data::decimal;
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::script::api::Spark;
 use crate::script::syntax::Function;
+
+type EqualPairs = hashbrown::HashSet<(usize, usize)>;
 
 #[derive(Clone)]
 pub enum Object {
@@ -58,6 +61,12 @@ pub enum Kind {
     Named(&'static str),
 }
 
+impl Kind {
+    pub fn of_any_length(&self) -> Self {
+        if let Self::Record(_) = self { Self::Tuple } else { self.clone() }
+    }
+}
+
 #[derive(PartialEq)]
 pub struct RecordClass {
     pub name: Rc<str>,
@@ -81,7 +90,7 @@ pub struct Closure {
 /// A loop can nest lists a million deep, and dropping them recurses.
 impl Drop for Sequence {
     fn drop(&mut self) {
-        stacker::maybe_grow(1 << 16, 1 << 22, || drop(self.items.take()));
+        limits::with_stack(|| drop(self.items.take()));
     }
 }
 
@@ -109,6 +118,14 @@ impl From<Spark> for Object {
     }
 }
 
+/// Python lays small integers out in its table by their value.
+pub(super) fn lay_out_set(items: &mut [Object]) {
+    if items.iter().all(|item| matches!(item, Object::Int(0..))) {
+        let slots = ((items.len() * 5 / 3 + 1).next_power_of_two()).max(8) as i64;
+        items.sort_by_key(|item| item.as_int().map(|int| int & (if slots == 16 { 32 } else { slots } - 1)));
+    }
+}
+
 pub fn type_error(message: impl Into<String>) -> Error {
     Error::language("TypeError", message)
 }
@@ -122,11 +139,7 @@ impl Object {
         let mut items: Vec<_> = items.into_iter().collect();
         if kind == Kind::Set {
             items = items.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect();
-            // Python lays small integers out in its table by their value.
-            if items.iter().all(|item| matches!(item, Self::Int(0..))) {
-                let slots = ((items.len() * 5 / 3 + 1).next_power_of_two()).max(8) as i64;
-                items.sort_by_key(|item| item.as_int().map(|int| int % if slots == 16 { 32 } else { slots }));
-            }
+            lay_out_set(&mut items);
         }
         Self::Sequence(Rc::new(Sequence { kind, items: RefCell::new(items) }))
     }
@@ -248,7 +261,12 @@ impl Object {
     pub fn iterate(&self) -> Result<Box<dyn Iterator<Item = Self>>> {
         let all = |items: Vec<Self>| Box::new(items.into_iter());
         Ok(match self.clone() {
-            Self::Str(text) => all(text.chars().map(|letter| letter.to_string().into()).collect()),
+            Self::Str(text) => {
+                let mut end = 0;
+                let letters =
+                    std::iter::from_fn(move || text[end..].chars().next().inspect(|own| end += own.len_utf8()));
+                Box::new(letters.map(|letter| letter.to_string().into()))
+            }
             Self::Sequence(sequence) => {
                 Box::new((0..).map_while(move |index| sequence.items.borrow().get(index).cloned()))
             }
@@ -270,11 +288,27 @@ impl Object {
 
     /// Python's order, or `None` for values that it cannot compare.
     pub fn compare(&self, other: &Self) -> Option<Ordering> {
-        self.compare_within(other, crate::limits::NESTING)
+        self.compare_within(other, 0, &mut EqualPairs::new())
     }
 
-    fn compare_within(&self, other: &Self, depth: usize) -> Option<Ordering> {
-        let depth = depth.checked_sub(1)?;
+    /// Lists that share their items can hold far more than they take, so deep pairs are compared only once.
+    fn compare_within(&self, other: &Self, depth: usize, known: &mut EqualPairs) -> Option<Ordering> {
+        const SHALLOW: usize = 2;
+        let address = |object: &Self| match object {
+            Self::Sequence(sequence) => Some(Rc::as_ptr(sequence) as usize),
+            Self::Dict(dict) => Some(Rc::as_ptr(dict) as usize),
+            _ => None,
+        };
+        let pair = address(self).zip(address(other)).filter(|_| depth >= SHALLOW);
+        if pair.is_some_and(|pair| known.contains(&pair)) {
+            return Some(Ordering::Equal);
+        }
+        let order = (depth < limits::NESTING).then(|| self.compare_parts(other, depth + 1, known))??;
+        known.extend(pair.filter(|_| order.is_eq()));
+        Some(order)
+    }
+
+    fn compare_parts(&self, other: &Self, depth: usize, known: &mut EqualPairs) -> Option<Ordering> {
         let same = |is_same: bool| is_same.then_some(Ordering::Equal);
         match (self, other) {
             (Self::Int(a) | Self::Long(a), Self::Int(b) | Self::Long(b)) => Some(a.cmp(b)),
@@ -284,7 +318,7 @@ impl Object {
             (Self::Str(a), Self::Str(b)) => Some(a.cmp(b)),
             (Self::Native(a), Self::Native(b)) => same(a == b),
             (Self::None, Self::None) | (Self::Option(None), Self::Option(None)) => same(true),
-            (Self::Option(Some(a)), Self::Option(Some(b))) => a.compare_within(b, depth),
+            (Self::Option(Some(a)), Self::Option(Some(b))) => a.compare_within(b, depth, known),
             (Self::Sequence(a), Self::Sequence(b)) if Rc::ptr_eq(a, b) => same(true),
             (Self::Sequence(a), Self::Sequence(b)) => {
                 let family = |kind: &Kind| (matches!(kind, Kind::Tuple | Kind::Record(_)), *kind == Kind::Set);
@@ -296,13 +330,13 @@ impl Object {
                     let [x, y]: [hashbrown::HashSet<_>; 2] = [x.iter().collect(), y.iter().collect()];
                     return (x.is_subset(&y) || y.is_subset(&x)).then(|| x.len().cmp(&y.len()));
                 }
-                let mut orders = x.iter().zip(y.iter()).map(|(x, y)| x.compare_within(y, depth));
+                let mut orders = x.iter().zip(y.iter()).map(|(x, y)| x.compare_within(y, depth, known));
                 orders.find(|order| *order != Some(Ordering::Equal)).unwrap_or(Some(x.len().cmp(&y.len())))
             }
             (Self::Dict(a), Self::Dict(b)) => {
                 let (x, y) = (a.borrow(), b.borrow());
                 let is_shared = |(key, value): (&Self, &Self)| {
-                    y.get(key).and_then(|other| value.compare_within(other, depth)) == Some(Ordering::Equal)
+                    y.get(key).and_then(|other| value.compare_within(other, depth, known)) == Some(Ordering::Equal)
                 };
                 same(Rc::ptr_eq(a, b) || x.len() == y.len() && x.iter().all(is_shared))
             }

@@ -103,10 +103,7 @@ impl Interpreter<'_, '_> {
     /// The items of all `parts`, in a collection like `model`.
     fn joined(&mut self, model: &Object, parts: &[&Object]) -> Result<Object> {
         let items = parts.iter().map(|part| self.items(part)).collect::<Result<Vec<_>>>()?.concat();
-        Ok(Object::sequence(
-            model.kind().filter(|kind| !matches!(kind, Kind::Record(_))).cloned().unwrap_or(Kind::Tuple),
-            items,
-        ))
+        Ok(Object::sequence(model.kind().map_or(Kind::Tuple, Kind::of_any_length), items))
     }
 
     fn arithmetic(&mut self, operator: &str, left: &Object, right: &Object) -> Result<Option<Object>> {
@@ -115,7 +112,7 @@ impl Interpreter<'_, '_> {
         Ok(Some(match (left, operator, right) {
             (Str(_), "+", other) | (other, "+", Str(_)) if self.is_scala() || other.as_str().is_some() => {
                 let (a, b) = (self.show(left)?, self.show(right)?);
-                self.allocate((a.len() + b.len()) / 32)?;
+                self.spend((a.len() + b.len()) / 256)?;
                 (a + &b).into()
             }
             (Str(_), "*", Object::Bool(flag)) => return self.arithmetic(operator, left, &Int((*flag).into())),
@@ -128,7 +125,7 @@ impl Interpreter<'_, '_> {
                 let items = sequence.items.borrow().clone();
                 let total = items.len().saturating_mul((*count).max(0) as usize);
                 self.allocate(total)?;
-                Object::sequence(sequence.kind.clone(), items.into_iter().cycle().take(total))
+                Object::sequence(sequence.kind.of_any_length(), items.into_iter().cycle().take(total))
             }
             (Sequence(_), "+" | "++" | "|" | ":::", Sequence(_)) => self.joined(left, &[left, right])?,
             (Sequence(set), "&" | "-" | "^", Sequence(_)) if set.kind == Kind::Set => {

@@ -103,6 +103,9 @@ impl Interpreter<'_, '_> {
                 };
                 self.allocate(missing / 16)?;
                 let fill = given(1).unwrap_or(if name == "zfill" { "0" } else { " " });
+                if fill.chars().count() != 1 {
+                    return Err(super::type_error("The fill character must be exactly one character long"));
+                }
                 (fill.repeat(before) + text + &fill.repeat(missing - before)).into()
             }
             _ => return Ok(None),

@@ -105,6 +105,7 @@ impl SqlText {
     }
 
     pub fn tokens(&self) -> Result<Vec<TokenWithSpan>> {
+        limits::check_script(&self.sql)?;
         let mut tokens = Tokenizer::new(&SparkDialect, &self.sql)
             .tokenize_with_location()
             .map_err(|error| self.syntax_error(&error.to_string()))?;
@@ -118,6 +119,7 @@ impl SqlText {
             }
             _ => false,
         });
+        check_chains(&tokens).map_err(|error| error.at(self.written))?;
         Ok(tokens)
     }
 
@@ -145,7 +147,7 @@ impl SqlText {
 
     pub fn error(&self, error: &ParserError) -> Error {
         match error {
-            ParserError::RecursionLimitExceeded => crate::script::syntax::too_deep(),
+            ParserError::RecursionLimitExceeded => crate::limits::too_deep(),
             ParserError::ParserError(message) | ParserError::TokenizerError(message) => self.syntax_error(message),
         }
     }
@@ -189,4 +191,23 @@ pub(in crate::script) fn tokens(source: &str) -> Vec<(Span, TokenKind)> {
         _ => None,
     };
     tokens.iter().filter_map(|token| Some((text.span(token.span)?, kind(&token.token)?))).collect()
+}
+
+/// The parser limits brackets, but builds a chain such as `1 + 1 + …` to any depth.
+fn check_chains(tokens: &[TokenWithSpan]) -> Result<()> {
+    const TOKENS_PER_PART: usize = 4;
+    let (mut outer, mut length, mut branches) = (Vec::new(), 0, 0);
+    for token in tokens {
+        match &token.token {
+            Token::Whitespace(_) => {}
+            Token::LParen => outer.push(length),
+            Token::RParen => length = outer.pop().unwrap_or(0),
+            Token::Comma => length = outer.last().copied().unwrap_or(0),
+            Token::SemiColon => (length, branches) = (0, 0),
+            Token::Word(word) if word.keyword == Keyword::SELECT || word.keyword == Keyword::VALUES => branches += 1,
+            _ => length += 1,
+        }
+        limits::check_expression(branches.max(length / TOKENS_PER_PART))?;
+    }
+    Ok(())
 }

@@ -1,14 +1,16 @@
 //! A user's own table. Unlike `spark.read`, this takes a file as people save it, and makes a clean one of it.
 
 mod dates;
+mod folders;
 mod numbers;
 mod sheet;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use bytes::Bytes;
 use serde_json::value::RawValue;
 
+pub use self::folders::{Entry, browse};
 use super::{Disk, FileSystem, FileTable, Format, Options};
 use crate::data::{DataType, Value, text};
 use crate::error::{Error, Result};
@@ -17,7 +19,7 @@ use crate::limits::{Budget, Reservation};
 /// Told how much of the work is done, from 0 to 1.
 pub type Progress<'a> = dyn Fn(f32) + 'a;
 
-pub const EXTENSIONS: [(&str, Format); 8] = [
+const EXTENSIONS: [(&str, Format); 8] = [
     ("csv", Format::Csv),
     ("tsv", Format::Csv),
     ("txt", Format::Csv),
@@ -28,7 +30,7 @@ pub const EXTENSIONS: [(&str, Format); 8] = [
     ("pq", Format::Parquet),
 ];
 
-pub fn format_of(path: &Path) -> Option<Format> {
+fn format_of(path: &Path) -> Option<Format> {
     let extension = path.extension()?;
     EXTENSIONS.iter().find(|(own, _)| extension.eq_ignore_ascii_case(own)).map(|(_, format)| *format)
 }
@@ -141,29 +143,4 @@ impl FileTable {
         }
         Ok(rows)
     }
-}
-
-/// Something in a folder that is a table, or may lead to one.
-pub struct Entry {
-    pub path: PathBuf,
-    pub is_table: bool,
-}
-
-/// The folder's full path, and its tables and folders, and last the folder above it.
-pub fn browse(folder: &Path) -> Result<(PathBuf, Vec<Entry>)> {
-    let failed = |error| Error::file(format!("cannot read {}: {error}", folder.display()));
-    let folder = folder.canonicalize().map_err(failed)?;
-    let is_part = |entry: std::fs::DirEntry| entry.file_name().to_string_lossy().starts_with("part-");
-    let entry = |path: PathBuf| match path.is_dir() {
-        true => {
-            Some(Entry { is_table: path.read_dir().is_ok_and(|inside| inside.flatten().take(50).any(is_part)), path })
-        }
-        false => format_of(&path).map(|_| Entry { path, is_table: true }),
-    };
-    let shown =
-        folder.read_dir().map_err(failed)?.flatten().filter(|own| !own.file_name().to_string_lossy().starts_with('.'));
-    let mut entries: Vec<_> = shown.filter_map(|own| entry(own.path())).collect();
-    entries.sort_by(|a, b| (!a.is_table, &a.path).cmp(&(!b.is_table, &b.path)));
-    entries.extend(folder.parent().map(|_| Entry { path: folder.join(".."), is_table: false }));
-    Ok((folder, entries))
 }

@@ -1,0 +1,51 @@
+//! The limits that the driver applies: it gathers the first rows, or the best ones, from each task.
+
+use super::sort;
+use crate::cluster::exchange::Written;
+use crate::cluster::job::Job;
+use crate::cluster::recorder::StageEnd;
+use crate::data::{BATCH_ROWS, Batch};
+use crate::error::Result;
+use crate::plan::Tree;
+use crate::plan::expr::{self, SortOrder};
+use crate::plan::physical::Exec;
+
+/// `CollectLimit` reads partition after partition, and stops as soon as it has enough.
+pub(in crate::cluster) fn first(job: &Job, exec: &Exec, limit: usize) -> Result<Written> {
+    let (memory, mut batches, mut wanted) = (job.budget.reserve(), Vec::new(), limit);
+    for task in job.start_stage(exec.child(), StageEnd::Gather(exec.clone()))? {
+        if wanted > 0 {
+            task.run(exec.child(), task.index, &mut |batch| {
+                let kept = batch.slice(0..batch.len.min(wanted));
+                memory.grow(kept.memory())?;
+                wanted -= kept.len;
+                batches.push(kept);
+                Ok(wanted > 0)
+            })?;
+        }
+    }
+    Ok(Written::Gathered(Batch::concat(&expr::types(&exec.output), &batches)?, memory))
+}
+
+pub(in crate::cluster) fn best(job: &Job, exec: &Exec, limit: usize, order: &[SortOrder]) -> Result<Written> {
+    let (input, memory) = (exec.child(), job.budget.reserve());
+    let best = |parts: &[Batch]| {
+        let rows = Batch::concat(&expr::types(&input.output), parts)?;
+        sort::first(job, &rows, order, &input.output, limit)
+    };
+    let candidates = job.stage(input, StageEnd::Gather(exec.clone()), |task| {
+        let (mut kept, held) = (Vec::new(), job.budget.reserve());
+        task.run(input, task.index, &mut |batch| {
+            // Only the best so far need be held, unless they are so many that picking them often would be slow.
+            held.grow(if limit > BATCH_ROWS { batch.memory() } else { 0 })?;
+            kept.push(batch);
+            if limit <= BATCH_ROWS && kept.len() > 1 {
+                kept = vec![best(&kept)?];
+            }
+            Ok(true)
+        })?;
+        let own = best(&kept)?;
+        memory.grow(2 * own.memory()).map(|()| own)
+    })?;
+    Ok(Written::Gathered(best(&candidates)?, memory))
+}
