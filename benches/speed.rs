@@ -24,7 +24,7 @@ fn open_lesson(bencher: Bencher, number: usize) {
 
 #[divan::bench(args = [(80, 24), (200, 55)])]
 fn frame_in_mid_shuffle(bencher: Bencher, (width, height): (u16, u16)) {
-    let context = Context::new(Course::built_in().unwrap(), Progress::default(), None, true);
+    let context = Context::new(Course::built_in().unwrap(), Progress::default(), true);
     let fetch = Place { lesson: context.course.lessons[0].clone(), index: 4 };
     let mut screen = Headless::new(App::new(context, Theme::default(), Start::Lesson(fetch)), (width, height));
     screen.tick(2.0);

@@ -49,3 +49,13 @@ pub fn listed(mut items: Vec<String>) -> String {
         Some(last) => format!("{} and {last}", items.join(", ")),
     }
 }
+
+/// Text with the characters that a terminal would obey made visible instead. It keeps its lines and tabs.
+pub fn harmless(text: &str) -> String {
+    text.replace(|letter: char| letter.is_control() && !matches!(letter, '\n' | '\t'), "�")
+}
+
+/// As `harmless`, for one cell or one line.
+pub fn one_line(text: &str) -> String {
+    text.replace(char::is_control, "�")
+}

@@ -30,7 +30,11 @@ pub(super) fn run(options: &Options, common: &Common) -> Ended {
     let homework = Homework { assignment, student: options.student.clone().unwrap_or_default() };
     let hand_in = HandIn::gather(&homework, &Store::locate().load()?)?;
     // An earlier hand-in may hold answers that were given on another computer.
-    let is_earlier = |earlier: HandIn| earlier.answers.keys().all(|id| hand_in.answers.contains_key(id));
+    let is_earlier = |earlier: HandIn| {
+        let is_own = earlier.assignment == hand_in.assignment
+            && earlier.student.to_lowercase() == hand_in.student.to_lowercase();
+        is_own && earlier.answers.keys().all(|id| hand_in.answers.contains_key(id))
+    };
     if path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) && !HandIn::open(&path).is_ok_and(is_earlier)
     {
         let refusal = Error::file(format!("{} holds something that this hand-in would not", path.display()));

@@ -14,7 +14,7 @@ use crate::course::{Assignment, Course, Homework, Place};
 use crate::error::Error;
 use crate::limits::Budget;
 use crate::script;
-use crate::tui::{self, App, Context, Depth, Manner, Script, Start, Theme};
+use crate::tui::{self, App, Context, Depth, Manner, Opening, Start, Theme};
 
 #[derive(Args)]
 pub(super) struct Learn {
@@ -75,14 +75,10 @@ fn step_index(step: u16, count: usize) -> Result<usize, Failure> {
 /// What the app starts from. Stored work that cannot be read is reported on its first screen.
 pub(super) fn context(course: Course, common: &Common) -> Context {
     let store = Store::locate();
-    let (progress, draft) = (store.load(), store.draft());
-    let mut context = Context::new(
-        course,
-        progress.clone().unwrap_or_default(),
-        draft.clone().unwrap_or_default(),
-        !common.no_motion,
-    );
-    context.notice = progress.err().or(draft.err()).map(|error| error.to_string());
+    let (progress, drafts) = (store.load(), store.drafts());
+    let mut context = Context::new(course, progress.clone().unwrap_or_default(), !common.no_motion);
+    context.drafts = drafts.clone().unwrap_or_default();
+    context.notice = progress.err().or(drafts.err()).map(|error| error.to_string());
     context.language = common.language.unwrap_or(context.language);
     context
 }
@@ -168,13 +164,13 @@ pub(super) fn play(options: &Play, common: &Common) -> Ended {
     if let Some((_, missing)) = files.iter().find(|(_, path)| !path.exists()) {
         return Err(Error::file(format!("there is no file {}", missing.display())).into());
     }
-    let start = Start::Playground(Box::new(Script { text, path, environment, files }));
+    let start = Start::Playground(Box::new(Opening { text, path, environment, files }));
     open(context(common.course()?, common), start, budget, common)
 }
 
 pub(super) fn present(options: &Present, common: &Common) -> Ended {
     // Presenting does not so much as read the study progress.
-    let mut context = Context::new(common.course()?, Progress::default(), None, !common.no_motion);
+    let mut context = Context::new(common.course()?, Progress::default(), !common.no_motion);
     context.language = common.language.unwrap_or_default();
     let start = match options.lesson.as_ref().filter(|_| !options.notes) {
         None => Start::Notes(Store::locate().cue_path()),

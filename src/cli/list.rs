@@ -6,10 +6,11 @@ use serde_json::json;
 
 use super::Ended;
 use super::options::{self, Common};
-use super::output::{one_line, print};
+use super::output::{print, print_data};
 use crate::course::progress::Progress;
 use crate::course::store::Store;
 use crate::course::{Course, Lesson};
+use crate::words::one_line;
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -63,6 +64,6 @@ fn as_text(course: &Course, progress: &Progress) -> String {
 
 pub(super) fn run(options: &Options, common: &Common) -> Ended {
     let (course, progress) = (common.course()?, options::progress(&Store::locate()));
-    print(&if options.json { as_json(&course, &progress) } else { as_text(&course, &progress) })?;
+    if options.json { print_data(&as_json(&course, &progress)) } else { print(&as_text(&course, &progress)) }?;
     Ok(0)
 }

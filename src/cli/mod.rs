@@ -74,6 +74,6 @@ pub fn main() -> ExitCode {
         Err(Failure::Failed(error)) => (error.render("", ""), 1),
         Err(Failure::Script(text)) => (text, 1),
     };
-    writeln!(std::io::stderr(), "{}", output::harmless(&text)).ok();
+    writeln!(std::io::stderr(), "{}", crate::words::harmless(&text)).ok();
     code.into()
 }

@@ -7,16 +7,7 @@ use std::time::{Duration, Instant};
 use crate::data::files::import::Progress;
 use crate::data::text;
 use crate::error::{Error, ErrorKind, Result};
-
-/// Text with the characters that a terminal would obey made visible instead.
-pub(super) fn harmless(text: &str) -> String {
-    text.replace(|letter: char| letter.is_control() && !matches!(letter, '\n' | '\t'), "�")
-}
-
-/// A user's text as one cell of a table.
-pub(super) fn one_line(text: &str) -> String {
-    text.replace(char::is_control, "�")
-}
+use crate::words::harmless;
 
 /// Fails as cancelled if the reader has gone.
 pub(super) fn print(text: &str) -> Result<()> {

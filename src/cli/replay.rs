@@ -26,8 +26,10 @@ pub(super) struct Options {
     json: bool,
 }
 
-fn totals(sum: &dyn Fn(fn(&Task) -> u64) -> u64) -> serde_json::Map<String, Value> {
-    let figures: [(&str, fn(&Task) -> u64); 7] = [
+type Figure = fn(&Task) -> u64;
+
+fn totals(sum: &dyn Fn(Figure) -> u64) -> serde_json::Map<String, Value> {
+    let figures: [(&str, Figure); 7] = [
         ("tasks", |task| task.succeeded.into()),
         ("failed_tasks", |task| (!task.succeeded).into()),
         ("input_bytes", |task| task.input_bytes),
@@ -83,7 +85,7 @@ fn as_text(log: &Log, course: &Course) -> String {
             lines.push(format!("  {}{}", finding.text, lesson.unwrap_or_default()));
         }
     }
-    lines.iter().map(|line| output::one_line(line) + "\n").collect()
+    lines.iter().map(|line| crate::words::one_line(line) + "\n").collect()
 }
 
 pub(super) fn run(options: &Options, common: &Common) -> Ended {
@@ -104,9 +106,9 @@ pub(super) fn run(options: &Options, common: &Common) -> Ended {
     // A query at a time, so that a long log's document is never held whole.
     let head =
         json!({ "spark_version": log.spark_version, "finished": log.is_finished, "executors": log.executors.len() });
-    output::print(&format!("{},\"actions\":[", head.to_string().trim_end_matches('}')))?;
+    output::print_data(&format!("{},\"actions\":[", head.to_string().trim_end_matches('}')))?;
     for (index, query) in log.queries.iter().enumerate() {
-        output::print(&format!("{}\n{}", if index == 0 { "" } else { "," }, action(query)))?;
+        output::print_data(&format!("{}\n{}", if index == 0 { "" } else { "," }, action(query)))?;
     }
     output::print("\n]}\n")?;
     Ok(0)

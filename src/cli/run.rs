@@ -73,7 +73,7 @@ pub(super) fn run(Options { script: path, json, cluster }: &Options) -> Ended {
     let outcome = script::run(&source, language, &environment, &mut streams);
     if let Some(transcript) = streams.kept {
         let actions: Vec<_> = outcome.actions.iter().map(report).collect();
-        output::print(&format!(
+        output::print_data(&format!(
             "{:#}\n",
             json!({ "actions": actions, "output": transcript.output, "error": outcome.error.as_ref().map(Error::to_string) })
         ))?;

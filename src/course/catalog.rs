@@ -193,7 +193,8 @@ impl Course {
 
     /// A talk by its id or its file, or else a whole lesson as one.
     pub fn find_talk(&mut self, wanted: &str) -> Result<Talk> {
-        match self.talks.iter().find(|source| talk_id(source).as_deref() == Some(wanted.trim_end_matches(".toml"))) {
+        let id = Some(wanted.trim_end_matches(".toml")).filter(|id| *id == wanted || !Path::new(wanted).exists());
+        match self.talks.iter().find(|source| id.is_some() && talk_id(source).as_deref() == id) {
             Some(source) => self.read_talk(source),
             None if wanted.ends_with(".toml") => self.read_talk(&Source::open(wanted.into())?),
             None => self.find(wanted).map(|lesson| Talk { title: lesson.title.clone(), steps: Place::all(&lesson) }),

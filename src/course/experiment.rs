@@ -75,7 +75,7 @@ impl Experiment {
             } else {
                 input
             };
-            input.runs.iter().map(|run| run.bytes as f64).sum::<f64>() * input.weight
+            input.bytes() as f64 * input.weight
         };
         let left_is_smaller = seen.last_join().is_some_and(|join| size(&join.inputs[0]) < size(&join.inputs[1]));
         let preferred = if left_is_smaller { Side::Left } else { Side::Right };

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 
-use super::scene::Script;
-use super::{Place, Prose, Scene, Variant};
+use super::Scene;
+use super::scene::Program;
 use crate::cluster::Trace;
 use crate::cluster::cost::Cost;
 use crate::cluster::trace::{End, Kind, RowId, Run, Step};
-use crate::error::{Error, Result, Span};
+use crate::error::{Error, Result};
 use crate::plan::physical::Strategy;
 use crate::script::{Collected, Language};
 use crate::timeline::journey;
@@ -61,47 +61,6 @@ pub(super) fn title(name: &str) -> String {
     }
 }
 
-/// A step's text, read against its run. Errors point at the place in the lesson.
-pub(super) struct Reading<'a> {
-    pub scene: &'a Scene,
-    pub place: &'a Place,
-    pub variant: Variant,
-}
-
-impl Reading<'_> {
-    pub fn find(&self, needle: &str) -> Option<Span> {
-        self.place.lesson.source.find(self.place.step().span, needle)
-    }
-
-    pub fn figure(&self, name: &str) -> Result<Figure> {
-        let written = || self.find(&format!("{{{{{name}}}}}")).or_else(|| self.find(&format!("\"{name}\"")));
-        self.scene.figure(name).map_err(|error| error.at(written().or_else(|| self.find(name))))
-    }
-
-    /// Replaces each `{{figure}}`. One that is written `{{12 = figure}}` must be 12 on the tables as written.
-    pub fn fill(&self, text: &str) -> Result<String> {
-        let mut pieces = text.split("{{");
-        let first = pieces.next().unwrap_or_default().to_owned();
-        pieces.try_fold(first, |filled, piece| {
-            let unclosed = || Error::file("a `{{` has no `}}`").at(self.find(piece.lines().next().unwrap_or_default()));
-            let (inside, rest) = piece.split_once("}}").ok_or_else(unclosed)?;
-            let claim = inside.split_once('=').filter(|(claim, _)| !claim.contains('('));
-            let figure = self.figure(claim.map_or(inside, |(_, name)| name))?.to_string();
-            match claim.filter(|(claim, _)| claim.trim() != figure && self.variant.seed == 0) {
-                Some((claim, name)) => {
-                    let message = format!("the text says {}, but `{}` is {figure}", claim.trim(), name.trim());
-                    Err(Error::file(message).at(self.find(inside)))
-                }
-                None => Ok(format!("{filled}{figure}{rest}")),
-            }
-        })
-    }
-
-    pub fn prose(&self, markdown: &str) -> Result<Prose> {
-        self.fill(markdown).map(|filled| Prose::from_markdown(&filled))
-    }
-}
-
 impl Scene {
     /// `name`, `name(argument)`, or either after `merge.` or `broadcast.` for the query under that strategy.
     pub(super) fn figure(&self, name: &str) -> Result<Figure> {
@@ -130,7 +89,7 @@ impl Scene {
         let result =
             self.result.iter().filter(|rows| !rows.rows.is_empty()).map(|rows| ("result".to_owned(), rows.clone()));
         let tables = self.tables.iter().cloned().chain(result).filter(|(name, _)| query.contains(name)).collect();
-        let mut script = Script::new(tables, Language::Sql, &self.experiment.environment.budget);
+        let mut script = Program::new(tables, Language::Sql, &self.experiment.environment.budget);
         script.add(&format!("SELECT {query}"), 0);
         let scene = script.run().map_err(Error::without_place)?;
         scene.result.ok_or_else(|| Error::file(format!("`{query}` fails")))

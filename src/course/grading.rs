@@ -10,10 +10,10 @@ use crate::limits::Budget;
 pub struct Graded {
     pub path: PathBuf,
     /// Why the file could not be marked, if it could not.
-    pub script: Result<Script>,
+    pub script: Result<Marked>,
 }
 
-pub struct Script {
+pub struct Marked {
     pub student: String,
     /// One for each exercise of the assignment.
     pub marks: Vec<Mark>,
@@ -36,7 +36,7 @@ pub enum Outcome {
     Unanswered,
 }
 
-impl Script {
+impl Marked {
     pub fn score(&self) -> f64 {
         self.marks.iter().map(|mark| mark.score).sum::<f64>() + 0.0
     }
@@ -51,7 +51,7 @@ pub fn mark(step: &StepScene, given: &Given) -> (bool, String) {
     }
 }
 
-pub fn grade_one(hand_in: &HandIn, assignment: &Assignment) -> Result<Script> {
+pub fn grade_one(hand_in: &HandIn, assignment: &Assignment) -> Result<Marked> {
     if hand_in.assignment != assignment.id {
         let name = |id: &Option<String>| id.as_ref().map_or("the whole course".to_owned(), |id| format!("`{id}`"));
         let message = format!("it answers {}, and not {}", name(&hand_in.assignment), name(&assignment.id));
@@ -78,7 +78,7 @@ pub fn grade_one(hand_in: &HandIn, assignment: &Assignment) -> Result<Script> {
     let doubts = [("the student had another version of", changed), ("it also answers what is not assigned:", unknown)];
     let doubts =
         doubts.into_iter().filter(|(_, ids)| !ids.is_empty()).map(|(words, ids)| format!("{words} {}", ids.join(", ")));
-    Ok(Script { student: hand_in.student.clone(), written: hand_in.written.clone(), marks, doubts: doubts.collect() })
+    Ok(Marked { student: hand_in.student.clone(), written: hand_in.written.clone(), marks, doubts: doubts.collect() })
 }
 
 /// In the order of the students' ids, after the files that could not be marked.

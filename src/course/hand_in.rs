@@ -13,7 +13,7 @@ use super::{Homework, Place, StepScene, Variant};
 use crate::data::{text, time};
 use crate::error::{Error, Result};
 use crate::limits::{self, Budget};
-use crate::script::{Language, literal};
+use crate::script::Language;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct HandIn {
@@ -38,15 +38,15 @@ pub struct Entry {
     pub posed: Option<String>,
 }
 
-/// Of all that the meaning of an answer depends on: the rows, the code that is asked about, and the options in order.
+/// Of all that the mark depends on: the rows, the code, the question, its options in order, and its solution.
 pub(super) fn digest(step: &StepScene) -> String {
-    let tables = step.scene.tables_read().into_iter().map(|(name, rows)| literal::table(name, rows, Language::Python));
-    let options = step
-        .question
-        .iter()
-        .flat_map(|question| if let Task::Choose(own) = &question.task { &own.options[..] } else { &[] });
-    let code = (!step.is_code_exercise()).then(|| step.scene.code().to_owned());
-    let text: String = tables.chain(code).chain(options.map(|option| option.text.to_string())).collect();
+    let mut text = step.scene.experiment.source.to_string();
+    if let Some(question) = &step.question {
+        text.extend([question.ask.to_string(), question.solution()]);
+        if let Task::Choose(choosing) = &question.task {
+            text.extend(choosing.options.iter().map(|option| option.text.to_string()));
+        }
+    }
     Md5::digest(text).iter().take(4).map(|byte| format!("{byte:02x}")).collect()
 }
 

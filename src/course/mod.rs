@@ -15,6 +15,7 @@ mod prepare;
 pub mod progress;
 mod prose;
 mod question;
+mod reading;
 mod scale;
 mod scene;
 pub mod store;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::figures::Reading;
 use super::lesson::{Lesson, Step, View};
+use super::reading::Reading;
 use super::tasks::{Coding, Posed, Task};
 use super::{Prose, QuestionKind, Scene, Variant};
 use crate::error::{Error, Result};

@@ -30,7 +30,7 @@ impl Sweep {
         let observation = experiment.run();
         let (seen, threshold) =
             (observation.trace()?, observation.action().map_or(-1, |action| action.settings.broadcast_threshold));
-        let size = |scan: &Step| scan.runs.iter().map(|run| run.bytes as f64).sum::<f64>() * scan.weight;
+        let size = |scan: &Step| scan.bytes() as f64 * scan.weight;
         let declared = |scan: &Step| {
             experiment
                 .environment

@@ -23,6 +23,8 @@ pub struct Scene {
     pub tables: Vec<(String, Collected)>,
     /// Missing if the job failed.
     pub result: Option<Collected>,
+    /// Whether rows may have reached the result through a join that `trace` does not show.
+    pub(super) hides_work: bool,
     followed: Option<crate::cluster::trace::RowId>,
     // Marking needs neither of these.
     timeline: OnceLock<Timeline>,
@@ -31,7 +33,7 @@ pub struct Scene {
 
 /// A script that is being put together from a lesson's tables and blocks.
 #[derive(Clone)]
-pub(super) struct Script {
+pub(super) struct Program {
     language: Language,
     tables: Vec<(String, Collected)>,
     pub text: String,
@@ -40,7 +42,7 @@ pub(super) struct Script {
     pub environment: Environment,
 }
 
-impl Script {
+impl Program {
     pub fn new(tables: Vec<(String, Collected)>, language: Language, budget: &Budget) -> Self {
         let text = tables.iter().map(|(name, rows)| literal::table(name, rows, language) + "\n").collect();
         let environment = Environment {
@@ -93,14 +95,17 @@ impl Scene {
         if let Some(error) = trace.failure.as_ref().filter(|error| error.class().is_none()) {
             return Err(error.clone());
         }
+        let earlier = observation.outcome.actions.iter().rev().skip(1);
+        let mut kept = earlier.filter(|action| !matches!(action.name.as_str(), "show" | "count" | "explain"));
+        let hides_work = observation.outcome.has_cached || kept.any(|action| action.trace.join_choice().is_some());
         let (result, (timeline, comparison)) = (observation.outcome.collected.pop(), Default::default());
-        Ok(Self { experiment, shown, trace, tables, result, followed: None, timeline, comparison })
+        Ok(Self { experiment, shown, trace, tables, result, hides_work, followed: None, timeline, comparison })
     }
 
     /// The run of all a lesson's code as far as `steps`, which are the steps that show it.
     pub(super) fn of_steps(lesson: &Lesson, steps: Range<usize>, variant: Variant, budget: &Budget) -> Result<Self> {
         let (language, so_far) = (variant.language, &lesson.steps[..=steps.start]);
-        let mut script = Script::new(lesson.tables(variant)?, language, budget);
+        let mut script = Program::new(lesson.tables(variant)?, language, budget);
         let blocks = so_far.iter().flat_map(|step| &step.code).filter(|block| block.language == language);
         blocks.for_each(|Block { code, offset, .. }| script.add(code, *offset));
         if script.blocks.is_empty() {

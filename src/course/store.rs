@@ -15,13 +15,39 @@ use crate::script::Language;
 
 const VERSION: u64 = 1;
 
-/// The playground's unsaved script.
+/// A script in the playground that has not been saved.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Draft {
-    /// The file that it is a change to, if any.
-    pub path: Option<PathBuf>,
+    pub slot: Slot,
     pub language: Language,
     pub text: String,
+}
+
+/// What a draft is a change to. Each keeps one draft, so that work on one never replaces work on another.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Slot {
+    /// The playground as it opens by itself.
+    Scratch,
+    /// A lesson's code, or a join that was proposed.
+    Experiment,
+    File(PathBuf),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Drafts {
+    drafts: Vec<Draft>,
+}
+
+impl Drafts {
+    pub fn get(&self, slot: &Slot) -> Option<&Draft> {
+        self.drafts.iter().find(|draft| draft.slot == *slot)
+    }
+
+    pub fn set(&mut self, slot: &Slot, draft: Option<Draft>) {
+        self.drafts.retain(|draft| draft.slot != *slot);
+        self.drafts.extend(draft);
+    }
 }
 
 /// What a presenter's second terminal shows.
@@ -139,22 +165,48 @@ impl Store {
         loaded.map(drop)
     }
 
-    pub fn draft(&self) -> Result<Option<Draft>> {
-        self.read("draft")
+    pub fn drafts(&self) -> Result<Drafts> {
+        self.read("drafts").map(Option::unwrap_or_default)
     }
 
-    pub fn keep_draft(&self, draft: Option<&Draft>) -> Result<()> {
-        let _lock = self.lock()?;
-        match (draft, self.draft()?) {
-            (Some(draft), _) => self.write("draft", draft),
-            (None, Some(_)) => std::fs::remove_file(self.path("draft")).map_err(|error| self.failed(&error)),
-            (None, None) => Ok(()),
-        }
+    pub fn keep_draft(&self, slot: &Slot, draft: Option<Draft>) -> Result<()> {
+        let (_lock, mut drafts) = (self.lock()?, self.drafts()?);
+        drafts.set(slot, draft);
+        self.write("drafts", &drafts)
     }
 
     pub fn keep_cue(&self, cue: &Cue) -> Result<()> {
         std::fs::create_dir_all(&self.0).map_err(|error| self.failed(&error))?;
         self.write("presenting", cue)
+    }
+}
+
+/// Saves as work goes on. Progress that could not be saved is tried again, and each problem is told only once.
+pub struct Saver {
+    store: Store,
+    unsaved: Vec<Change>,
+    told: Vec<String>,
+}
+
+impl Saver {
+    pub fn new(store: Store, told: Option<String>) -> Self {
+        Self { store, unsaved: Vec::new(), told: Vec::from_iter(told) }
+    }
+
+    /// Gives the problem, if there is a new one.
+    pub fn record(&mut self, changes: impl IntoIterator<Item = Change>) -> Option<String> {
+        self.unsaved.extend(changes);
+        let saved = (!self.unsaved.is_empty()).then(|| self.store.save(&self.unsaved))?;
+        if saved.is_ok() {
+            (self.unsaved, self.told) = Default::default();
+        }
+        self.attempt(|_| saved)
+    }
+
+    pub fn attempt(&mut self, write: impl FnOnce(&Store) -> Result<()>) -> Option<String> {
+        let problem = Some(write(&self.store).err()?.to_string()).filter(|own| !self.told.contains(own));
+        self.told.extend(problem.clone());
+        problem
     }
 }
 

@@ -226,7 +226,7 @@ fn sort_by_high_bits(words: &mut Vec<u64>, lowest: u32) {
     const DIGIT: u32 = 11;
     let varying = words.iter().fold(0, |bits, word| bits | (word ^ words[0])) >> lowest << lowest;
     let digits = (varying.trailing_zeros()..u64::BITS).step_by(DIGIT as usize);
-    let shifts: Vec<_> = digits.filter(|shift| (varying >> shift) % (1 << DIGIT) != 0).collect();
+    let shifts: Vec<_> = digits.filter(|shift| !(varying >> shift).is_multiple_of(1 << DIGIT)).collect();
     if shifts.len() > 3 || words.len() < 1 << DIGIT {
         return words.sort_unstable();
     }

@@ -1,4 +1,4 @@
-//! Reads a log a line at a time, and keeps only figures, so that its size does not matter.
+//! Reads a log a line at a time, and keeps only its plans and a few figures for each task.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};

@@ -113,12 +113,13 @@ impl Stage {
         self.tasks.iter().map(|task| task.ended).max().unwrap_or(0)
     }
 
-    /// The task with the most of something, and the median of the others that have any.
+    /// The task with the most of something, and the median of the others that have any, or 0 if none has.
     pub fn outlier(&self, figure: impl Fn(&Task) -> u64) -> Option<(&Task, u64)> {
         let mut tasks: Vec<_> = self.tasks.iter().filter(|task| task.succeeded && figure(task) > 0).collect();
         tasks.sort_by_key(|task| figure(task));
         let largest = tasks.pop()?;
-        Some((largest, figure(tasks.get(tasks.len() / 2)?)))
+        let has_others = self.sum(|task| task.succeeded.into()) > 1;
+        has_others.then(|| (largest, tasks.get(tasks.len() / 2).map_or(0, |usual| figure(usual))))
     }
 }
 

@@ -77,7 +77,7 @@ impl Look {
 
 impl Film {
     pub fn record(handout: &Handout, setting: &Setting) -> Result<Self> {
-        let mut context = Context::new(handout.course.clone(), Default::default(), None, setting.has_motion);
+        let mut context = Context::new(handout.course.clone(), Default::default(), setting.has_motion);
         context.language = handout.language;
         let manner = Manner { zoom: Zoom::All, words: setting.words, loops: false, reveals: setting.reveals };
         let app = App::new(context, setting.theme, Start::Present { talk: handout.talk.clone(), step: 0, manner });

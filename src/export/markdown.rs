@@ -7,14 +7,14 @@ use crate::course::{self, Emphasis, Prose, StepScene, Variant};
 use crate::error::Result;
 use crate::limits::Budget;
 use crate::tui::{Reveals, Words};
+use crate::words::{harmless, one_line};
 
 fn text(text: &str) -> String {
     let escape = |letter: char| match letter {
         '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '#' | '|' | '~' => format!("\\{letter}"),
-        _ if letter.is_control() => "�".to_owned(),
         _ => letter.to_string(),
     };
-    text.chars().map(escape).collect()
+    one_line(text).chars().map(escape).collect()
 }
 
 /// More backticks than `code` has in a row, and at least `least`.
@@ -23,7 +23,7 @@ fn fence(code: &str, least: usize) -> String {
 }
 
 fn block(kind: &str, code: &str) -> String {
-    let code = code.replace(|letter: char| letter.is_control() && !matches!(letter, '\n' | '\t'), "�");
+    let code = harmless(code);
     format!("{0}{kind}\n{code}\n{0}", fence(&code, 3))
 }
 
@@ -31,8 +31,8 @@ fn prose(prose: &Prose) -> String {
     let piece = |(own, emphasis): &(String, Emphasis)| match (emphasis, fence(own, 1)) {
         (Emphasis::None, _) => text(own),
         (Emphasis::Strong, _) => format!("**{}**", text(own)),
-        (Emphasis::Code, ticks) if ticks.len() > 1 => format!("{ticks} {own} {ticks}"),
-        (Emphasis::Code, _) => format!("`{own}`"),
+        (Emphasis::Code, ticks) if ticks.len() > 1 => format!("{ticks} {} {ticks}", one_line(own)),
+        (Emphasis::Code, _) => format!("`{}`", one_line(own)),
     };
     prose.0.iter().map(|pieces| pieces.iter().map(piece).collect()).collect::<Vec<String>>().join("\n\n")
 }

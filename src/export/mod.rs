@@ -38,6 +38,5 @@ pub fn writer(path: &Path) -> Result<Writer> {
 
 /// Text for HTML or SVG, in which nothing is markup.
 fn escaped(text: &str) -> String {
-    let text = text.replace(|letter: char| letter.is_control() && letter != '\n', "�");
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    crate::words::harmless(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }

@@ -143,6 +143,7 @@ pub struct Collected {
 pub struct Outcome {
     pub actions: Vec<Action>,
     pub collected: Vec<Collected>,
+    pub has_cached: bool,
     pub error: Option<Error>,
 }
 

@@ -171,6 +171,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn cache(&mut self, plan: &Plan, level: &'static str, table: Option<String>) -> Result<()> {
+        self.outcome.has_cached = true;
         if !self.is_cached(plan) {
             let query = self.query(plan)?;
             self.caches.push(Arc::new(Cache {

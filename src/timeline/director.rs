@@ -145,7 +145,7 @@ impl Director<'_> {
         let is_by_partition =
             reader(step).is_some_and(|reader| matches!(reader.kind, Kind::Fetch { local: false, .. }));
         let label = match (&step.kind, look) {
-            (Kind::Sort, _) => "sorted",
+            (Kind::Sort, _) => Pile::SORTED,
             (Kind::Fetch { .. }, _) => "fetched",
             (_, Look::Joined) => "joined",
             (_, Look::Group) => "groups",

@@ -21,7 +21,7 @@ pub(super) fn compare_keys(a: Option<&Arc<str>>, b: Option<&Arc<str>>) -> Orderi
 
 /// One look that a task takes, and what comes of it.
 #[derive(Default)]
-struct Look {
+struct Glance {
     task: usize,
     streamed: Option<RowId>,
     /// The held rows under the cursor.
@@ -33,13 +33,13 @@ struct Look {
     leaves: Option<(RowId, Mark)>,
 }
 
-struct Scene<'a> {
+struct Sides<'a> {
     join: &'a JoinStep,
     streamed: &'a Step,
     built: &'a Step,
 }
 
-impl Scene<'_> {
+impl Sides<'_> {
     fn partners(&self, row: RowId, side: Side) -> Vec<RowId> {
         self.join
             .pairs
@@ -57,18 +57,18 @@ fn rows_of(step: &Step, task: usize) -> Vec<&Seen> {
 impl Director<'_> {
     pub(super) fn join(&mut self, step: &Step, join: &JoinStep) {
         let strategy = join.choice.winner;
-        let scene = Scene {
+        let sides = Sides {
             join,
             streamed: &step.inputs[join.build.other() as usize],
             built: &step.inputs[join.build as usize],
         };
         if !strategy.broadcasts() {
-            self.hold_build_side(step, &scene);
+            self.hold_build_side(step, &sides);
         }
         let before = self.world.clone();
         self.advance(step);
         let shots = if self.trace.rows.is_some() {
-            self.looks(step, &scene, &before)
+            self.looks(step, &sides, &before)
         } else {
             let flows = step.runs.iter().map(|run| Flow {
                 from: Lane::Executor(run.executor),
@@ -87,27 +87,27 @@ impl Director<'_> {
         self.push(BeatKind::Join, name, captions::join(step, join), vec![step.node], before, shots);
     }
 
-    fn hold_build_side(&mut self, step: &Step, scene: &Scene) {
-        let (before, strategy) = (self.world.clone(), scene.join.choice.winner);
-        for pile in self.world.piles.iter_mut().filter(|pile| pile.owner == scene.built.node) {
+    fn hold_build_side(&mut self, step: &Step, sides: &Sides) {
+        let (before, strategy) = (self.world.clone(), sides.join.choice.winner);
+        for pile in self.world.piles.iter_mut().filter(|pile| pile.owner == sides.built.node) {
             pile.shelf = Shelf::Held;
             pile.label = if strategy == Strategy::ShuffledHash {
                 "hash table"
             } else if strategy == Strategy::Cartesian {
                 "buffer"
             } else {
-                "sorted"
+                super::Pile::SORTED
             };
         }
         if strategy != Strategy::SortMerge {
             let shot = Shot {
-                moves: staggered(scene.built.seen().map(|(_, seen)| (seen.id, seen.id)), 0.6),
+                moves: staggered(sides.built.seen().map(|(_, seen)| (seen.id, seen.id)), 0.6),
                 ..Shot::cut(self.world.clone(), 1.0)
             };
             self.push(
                 BeatKind::Build,
                 "build",
-                captions::hold(scene.built, strategy),
+                captions::hold(sides.built, strategy),
                 vec![step.node],
                 before,
                 vec![shot],
@@ -127,17 +127,17 @@ impl Director<'_> {
         step.seen().filter(|(_, seen)| is_from_row(seen)).map(|(_, seen)| self.chip(seen)).collect()
     }
 
-    fn task_looks(&self, step: &Step, scene: &Scene, task: usize, all_held: &[RowId]) -> Vec<Look> {
-        let (strategy, build) = (scene.join.choice.winner, scene.join.build);
-        let (held, mut cursor, mut looks) = (rows_of(scene.built, task), 0, Vec::new());
+    fn task_looks(&self, step: &Step, sides: &Sides, task: usize, all_held: &[RowId]) -> Vec<Glance> {
+        let (strategy, build) = (sides.join.choice.winner, sides.join.build);
+        let (held, mut cursor, mut looks) = (rows_of(sides.built, task), 0, Vec::new());
         let leave = |row: RowId, streamed| {
             let output = self.output_of(step, row, build, true);
             let mark =
-                if output.is_empty() && scene.partners(row, build).is_empty() { Mark::Dropped } else { Mark::Passed };
-            Look { task, streamed, held: vec![row], settles: false, output, leaves: Some((row, mark)) }
+                if output.is_empty() && sides.partners(row, build).is_empty() { Mark::Dropped } else { Mark::Passed };
+            Glance { task, streamed, held: vec![row], settles: false, output, leaves: Some((row, mark)) }
         };
-        for row in rows_of(scene.streamed, task) {
-            let mut looked_at = scene.partners(row.id, build.other());
+        for row in rows_of(sides.streamed, task) {
+            let mut looked_at = sides.partners(row.id, build.other());
             let is_behind = |other: &&&Seen| {
                 !looked_at.contains(&other.id)
                     && (!looked_at.is_empty() || compare_keys(other.key.as_ref(), row.key.as_ref()).is_lt())
@@ -154,7 +154,7 @@ impl Director<'_> {
                 Strategy::Cartesian => looked_at = held.iter().map(|seen| seen.id).collect(),
                 _ => {}
             }
-            looks.push(Look {
+            looks.push(Glance {
                 task,
                 streamed: Some(row.id),
                 held: looked_at,
@@ -171,22 +171,22 @@ impl Director<'_> {
         looks
     }
 
-    fn looks(&self, step: &Step, scene: &Scene, before: &Still) -> Vec<Shot> {
+    fn looks(&self, step: &Step, sides: &Sides, before: &Still) -> Vec<Shot> {
         const MOST_ROUNDS: usize = 16;
         let all_held: Vec<_> = before
             .chips()
-            .filter(|(pile, _)| pile.owner == scene.built.node && pile.lane == Lane::Executor(0))
+            .filter(|(pile, _)| pile.owner == sides.built.node && pile.lane == Lane::Executor(0))
             .map(|(_, chip)| chip.row)
             .collect();
-        let tasks: BTreeMap<_, _> = [scene.streamed, scene.built]
+        let tasks: BTreeMap<_, _> = [sides.streamed, sides.built]
             .into_iter()
             .flat_map(|input| &input.runs)
             .map(|run| (run.task, run.executor))
             .collect();
         // An executor has one core, so its tasks take turns.
-        let mut lanes = BTreeMap::<usize, Vec<Look>>::new();
+        let mut lanes = BTreeMap::<usize, Vec<Glance>>::new();
         tasks.into_iter().for_each(|(task, executor)| {
-            lanes.entry(executor).or_default().extend(self.task_looks(step, scene, task, &all_held))
+            lanes.entry(executor).or_default().extend(self.task_looks(step, sides, task, &all_held))
         });
         let rounds = lanes.values().map(Vec::len).max().unwrap_or(0);
         let (at_once, mut still, mut shots, mut emitted) =
@@ -203,7 +203,7 @@ impl Director<'_> {
                 chips
                     .filter(|chip| look.streamed == Some(chip.row) || look.held.contains(&chip.row))
                     .for_each(|chip| chip.mark = Mark::Cursor);
-                apply(&mut still, lane, look, scene);
+                apply(&mut still, lane, look, sides);
                 emitted += look.output.len() as u64;
             }
             still.counts.insert(step.node, emitted);
@@ -218,24 +218,24 @@ impl Director<'_> {
         };
         let late: Vec<_> = self.world.piles.iter().filter(is_shown).cloned().collect();
         let label = self.world.piles.iter().find(|pile| pile.owner == step.node).map_or("joined", |pile| pile.label);
-        still.piles.iter_mut().filter(|pile| pile.owner == scene.streamed.node).for_each(|pile| pile.label = label);
+        still.piles.iter_mut().filter(|pile| pile.owner == sides.streamed.node).for_each(|pile| pile.label = label);
         shots.push(Shot::cut(Still { piles: [still.piles, late].concat(), ..self.world.clone() }, 0.2));
         shots
     }
 }
 
 /// The joined rows take the place of the row that they came from, so nothing is seen to move.
-fn apply(still: &mut Still, lane: Lane, look: &Look, scene: &Scene) {
+fn apply(still: &mut Still, lane: Lane, look: &Glance, sides: &Sides) {
     if let Some((row, mark)) = look.leaves {
-        still.chips_mut(scene.built.node).filter(|chip| chip.row == row).for_each(|chip| chip.mark = mark);
+        still.chips_mut(sides.built.node).filter(|chip| chip.row == row).for_each(|chip| chip.mark = mark);
     }
     let is_own = |owner| move |pile: &Pile| pile.owner == owner && pile.lane == lane && pile.task == look.task;
-    if !still.piles.iter().any(is_own(scene.streamed.node))
+    if !still.piles.iter().any(is_own(sides.streamed.node))
         && let Some(held) =
-            still.piles.iter().find(|pile| is_own(scene.built.node)(pile)).filter(|_| !look.output.is_empty())
+            still.piles.iter().find(|pile| is_own(sides.built.node)(pile)).filter(|_| !look.output.is_empty())
     {
         still.piles.push(Pile {
-            owner: scene.streamed.node,
+            owner: sides.streamed.node,
             shelf: Shelf::Work,
             rows: 0,
             chips: Vec::new(),
@@ -243,7 +243,7 @@ fn apply(still: &mut Still, lane: Lane, look: &Look, scene: &Scene) {
         });
     }
     let holds_row = |pile: &&mut Pile| {
-        is_own(scene.streamed.node)(pile)
+        is_own(sides.streamed.node)(pile)
             && look.streamed.is_none_or(|row| pile.chips.iter().any(|chip| chip.row == row))
     };
     let Some(pile) = still.piles.iter_mut().find(holds_row) else { return };

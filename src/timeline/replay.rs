@@ -74,8 +74,9 @@ fn fold(log: &Log, query: &Query) -> (BTreeMap<usize, usize>, Vec<String>) {
     let used: BTreeSet<_> = query.stages.iter().flat_map(|stage| &stage.tasks).map(|task| task.executor).collect();
     let mut used = Vec::from_iter(used);
     used.sort_by_key(|executor| (log.executors[*executor].len(), &log.executors[*executor]));
+    let count = if used.len() > MOST_LANES { FOLDED_LANES } else { used.len() };
     let groups: Vec<_> =
-        used.chunks(if used.len() > MOST_LANES { used.len().div_ceil(FOLDED_LANES) } else { 1 }).collect();
+        (0..count).map(|lane| &used[lane * used.len() / count..(lane + 1) * used.len() / count]).collect();
     let name = |group: &&[usize]| match (log.executors[group[0]].as_str(), group.len()) {
         ("driver", 1) => "local".to_owned(),
         (id, 1) => format!("exec {id}"),

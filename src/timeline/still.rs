@@ -87,6 +87,8 @@ pub struct Pile {
 }
 
 impl Pile {
+    pub const SORTED: &str = "sorted";
+
     pub(super) fn of_bytes(
         owner: NodeId,
         lane: Lane,

@@ -14,7 +14,7 @@ use super::panes::chrome;
 use super::screens::{Glossary, Home, Screen, Start};
 use super::theme::Theme;
 use crate::course::progress::{Change, Progress};
-use crate::course::store::Draft;
+use crate::course::store::Drafts;
 use crate::course::{Course, Homework, Place};
 use crate::script::Language;
 
@@ -47,7 +47,7 @@ pub struct Context {
     /// Whether a room is watching, so that no single key may end the program.
     pub is_presenting: bool,
     /// The playground's unsaved work.
-    pub draft: Option<Draft>,
+    pub drafts: Drafts,
     pub motion: bool,
     /// What the last frame put where.
     pub targets: Targets,
@@ -68,14 +68,14 @@ pub enum Route {
 }
 
 impl Context {
-    pub fn new(course: Course, progress: Progress, draft: Option<Draft>, motion: bool) -> Self {
+    pub fn new(course: Course, progress: Progress, motion: bool) -> Self {
         Self {
             language: progress.language,
             homework: None,
             is_presenting: false,
             course,
             progress,
-            draft,
+            drafts: Drafts::default(),
             motion,
             targets: Vec::new(),
             notice: None,
@@ -160,19 +160,23 @@ impl App {
     }
 
     pub fn handle(&mut self, event: Event) {
+        let action = match &event {
+            Event::Key(key) if key.kind == KeyEventKind::Release => return,
+            Event::Key(key) => Some(keys::action(&self.bindings(), *key)),
+            _ => None,
+        };
         if self.screen().is_busy() && self.popup.is_none() {
-            match &event {
-                // A script that runs away must not hold the keys that get out of it.
-                Event::Key(key) if matches!(keys::action(&[keys::INTERRUPT], *key), Action::Quit) => {}
-                Event::Key(key)
-                    if self.waiting.is_empty()
-                        && matches!(keys::action(&self.bindings(), *key), Action::Quit | Action::Close) => {}
-                Event::Key(_) | Event::Paste(_) => return self.waiting.push_back(event),
+            match (&event, &action) {
+                // Work that runs away must not hold the keys that get out of it.
+                (Event::Key(key), _) if keys::action(&[keys::INTERRUPT], *key) == Action::Quit => {}
+                (_, Some(Action::Cancel)) => self.waiting.clear(),
+                (_, Some(Action::Quit | Action::Close)) if self.waiting.is_empty() => {}
+                (Event::Key(_) | Event::Paste(_), _) => return self.waiting.push_back(event),
                 _ => return,
             }
         }
         let action = match event {
-            Event::Key(key) if key.kind != KeyEventKind::Release => keys::action(&self.bindings(), key),
+            _ if let Some(action) = action => action,
             Event::Paste(text) => Action::Paste(text),
             Event::Mouse(mouse) => match mouse.kind {
                 MouseEventKind::ScrollUp => Action::Up,

@@ -129,7 +129,7 @@ impl Canvas<'_> {
         if line.is_empty() {
             return line;
         }
-        let text = shorten(&text.replace(char::is_control, "�"), line.width);
+        let text = shorten(&crate::words::one_line(text), line.width);
         self.buffer.set_style(
             Rect { width: width(&text), height: 1, ..line },
             Style::new().remove_modifier(ratatui::style::Modifier::all()),

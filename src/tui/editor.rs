@@ -16,7 +16,12 @@ use crate::tui::panes::code::Listing;
 pub struct Editor {
     area: TextArea<'static>,
     pub listing: Listing,
+    /// Whole texts that were replaced, each with its own history, and those that undoing has put back.
+    earlier: Vec<Version>,
+    later: Vec<Version>,
 }
+
+type Version = (TextArea<'static>, Language);
 
 /// What a key did, other than move or edit.
 enum Outcome {
@@ -30,12 +35,17 @@ fn cleaned(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
+fn area_with(text: &str) -> TextArea<'static> {
+    let mut area = TextArea::from(cleaned(text).split('\n'));
+    area.set_max_histories(5000);
+    area
+}
+
 impl Editor {
     /// The cursor starts at the end, where a script has its query.
     pub fn at_end(text: &str, language: Language) -> Self {
-        let mut area = TextArea::from(cleaned(text).split('\n'));
-        area.set_max_histories(5000);
-        let mut editor = Self { area, listing: Listing::default() };
+        let mut editor =
+            Self { area: area_with(text), listing: Listing::default(), earlier: Vec::new(), later: Vec::new() };
         editor.recolour(language);
         editor.jump(usize::MAX, usize::MAX);
         editor
@@ -73,10 +83,30 @@ impl Editor {
     /// Replaces all the text, in a way that can be undone.
     pub fn replace(&mut self, text: &str, language: Language) {
         let (line, column) = self.cursor();
-        self.area.select_all();
-        self.area.insert_str(cleaned(text));
+        let replaced = self.swap((area_with(text), language));
+        self.earlier.push(replaced);
+        self.later.clear();
         self.jump(line, column);
+    }
+
+    fn swap(&mut self, (area, language): Version) -> Version {
+        let old = (std::mem::replace(&mut self.area, area), self.listing.language);
         self.recolour(language);
+        old
+    }
+
+    fn undo(&mut self) {
+        if let Some(version) = (!self.area.undo()).then(|| self.earlier.pop()).flatten() {
+            let undone = self.swap(version);
+            self.later.push(undone);
+        }
+    }
+
+    fn redo(&mut self) {
+        if let Some(version) = (!self.area.redo()).then(|| self.later.pop()).flatten() {
+            let replaced = self.swap(version);
+            self.earlier.push(replaced);
+        }
     }
 
     fn paste(&mut self, text: &str) {
@@ -131,8 +161,8 @@ impl Editor {
             }
             (KeyCode::Char('v'), _) if control => drop(self.area.paste()),
             (KeyCode::Char('a'), _) if control => self.area.select_all(),
-            (KeyCode::Char('z'), _) if control => drop(self.area.undo()),
-            (KeyCode::Char('y'), _) if control => drop(self.area.redo()),
+            (KeyCode::Char('z'), _) if control => self.undo(),
+            (KeyCode::Char('y'), _) if control => self.redo(),
             (KeyCode::Char('w' | 'h') | KeyCode::Backspace, _) if by_word => drop(self.area.delete_word()),
             (KeyCode::Char(letter), _) if !control => self.area.insert_char(letter),
             (KeyCode::Backspace, _) => drop(self.area.delete_char()),

@@ -4,7 +4,8 @@ use crossterm::event::Event;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::{App, Effect, Message};
+use super::App;
+use super::jobs::{Done, Effect, Message};
 use crate::course::store::Cue;
 use crate::error::Error;
 use crate::limits::Budget;
@@ -34,7 +35,7 @@ impl Headless {
                     let (sender, results) = std::sync::mpsc::channel();
                     job.run(&Budget::default(), &|done| drop(sender.send(done)));
                     for done in results.try_iter() {
-                        if let super::Done::Prepared(prepared) = &done {
+                        if let Done::Prepared(prepared) = &done {
                             self.failure = prepared.as_ref().err().cloned();
                         }
                         self.app.receive(Message::Done(ticket, Box::new(done)));

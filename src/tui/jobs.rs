@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::course::progress::Change;
-use crate::course::store::{Cue, Draft};
+use crate::course::store::{Cue, Draft, Slot};
 use crate::course::tasks::{Given, Task, Trial};
 use crate::course::{Comparison, Experiment, Observation, StepScene, Sweep};
 use crate::data::files::{FileTable, import};
@@ -24,7 +24,7 @@ pub enum Effect {
     Run(Ticket, Box<Job>),
     Record(Change),
     /// `None` forgets the draft, once its text is saved.
-    KeepDraft(Option<Draft>),
+    KeepDraft(Slot, Option<Draft>),
     /// With `is_new`, a free name is found rather than a file overwritten.
     Save {
         path: PathBuf,

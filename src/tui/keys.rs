@@ -40,6 +40,8 @@ pub enum Action {
     Choose,
     Focus(i8),
     Close,
+    /// Stops long work, ahead of any keys that are waiting for it.
+    Cancel,
     /// Jumps to the first beat or to the last.
     Jump(i8),
     /// In compare mode: the smaller table's size, the executors, the chart, and the strategy on one side.
@@ -179,6 +181,7 @@ pub const FOCUS: Binding =
     bind(&[Plain(Tab)], Action::Focus(1), "Tab", "", "Show the code or the result, where there is room for only one");
 pub const FOCUS_BACK: Binding = bind(&[Plain(BackTab)], Action::Focus(-1), "", "", "");
 pub const CLOSE: Binding = bind(&[Plain(Esc)], Action::Close, "Esc", "", "Close what is open, or leave this screen");
+pub const CANCEL: Binding = bind(&[Plain(Esc)], Action::Cancel, "Esc", "cancel", "Stop reading");
 pub const FIRST: Binding =
     bind(&[Plain(Home)], Action::Jump(-1), "Home End", "", "Jump to the start or the end (or click a beat)");
 pub const LAST: Binding = bind(&[Plain(End)], Action::Jump(1), "", "", "");

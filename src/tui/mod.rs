@@ -2,9 +2,11 @@
 
 mod app;
 mod canvas;
+mod comparing;
 mod editor;
 mod headless;
 mod jobs;
+mod keeper;
 mod keys;
 mod panes;
 mod screens;
@@ -28,12 +30,13 @@ use tokio::time::Instant;
 
 pub use app::{App, Context};
 pub use headless::Headless;
-pub use jobs::{Done, Effect, Job, Message, Ticket};
-pub use screens::{Manner, Reveals, Script, Start, Words, check_fit};
+pub use jobs::Message;
+pub use screens::{Manner, Opening, Reveals, Start, Words, check_fit};
 pub use terminal::detect_palette;
 pub use theme::{Depth, Palette, Theme};
 pub use view::Zoom;
 
+use self::jobs::Effect;
 use self::terminal::Signal;
 use self::workers::Workers;
 use crate::course::store::Store;

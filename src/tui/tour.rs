@@ -7,6 +7,7 @@ use ratatui::layout::Rect;
 use super::app::Context;
 use super::canvas::{Canvas, split_top, wrap};
 use super::jobs::{Done, Effect, Job, Message, Ticket};
+use super::viewer::Mode;
 use super::walk::Walk;
 use crate::course::{self, Homework, Lesson, Place, StepScene, Variant};
 use crate::error::{Error, Result};
@@ -86,13 +87,14 @@ impl Tour {
             (self.places.clone(), self.data.clone(), self.is_stale, context.language);
         let work = move |budget: &Budget| {
             let places = if is_stale { reopened(&places)? } else { places };
-            match data {
-                Data::Dealt(seed) => course::prepare(&places, Variant { language, seed }, budget),
-                Data::Afresh(seed, seen) => {
-                    Ok(vec![places[0].prepare_afresh(Variant { language, seed }, &seen, budget)?])
-                }
-                Data::Student(homework) => Ok(vec![homework.prepare(&places[0], language, budget)?]),
-            }
+            let step = match data {
+                Data::Dealt(seed) => return course::prepare(&places, Variant { language, seed }, budget),
+                Data::Afresh(seed, seen) => places[0].prepare_afresh(Variant { language, seed }, &seen, budget)?,
+                Data::Student(homework) => homework.prepare(&places[0], language, budget)?,
+            };
+            // Drawing must not wait for the timeline.
+            step.scene.timeline();
+            Ok(vec![step])
         };
         self.pending = Some(context.start(Job::Prepare(Box::new(work))));
     }
@@ -101,6 +103,8 @@ impl Tour {
     pub fn resume(&mut self, context: &mut Context) {
         if self.is_stale && self.error.is_none() || self.pending.is_some() {
             self.prepare(context);
+        } else if let Some(Mode::Compare(comparing)) = self.walk.as_mut().map(|walk| &mut walk.viewer.mode) {
+            comparing.resume(context);
         }
     }
 

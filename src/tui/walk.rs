@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::app::Context;
+use super::comparing::Comparing;
 use super::keys::Action;
 use super::panes::code::Listing;
 use super::view::Show;
-use super::viewer::{Comparing, Mode, Viewer};
+use super::viewer::{Mode, Viewer};
 use crate::course::{Scene, StepScene, View};
 
 pub struct Walk {

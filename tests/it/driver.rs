@@ -4,7 +4,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, Mous
 use joinlab::course::progress::Progress;
 use joinlab::course::{Course, Place};
 use joinlab::script::{Environment, Language};
-use joinlab::tui::{App, Context, Headless, Script, Start, Theme};
+use joinlab::tui::{App, Context, Headless, Opening, Start, Theme};
 use unicode_width::UnicodeWidthStr;
 
 pub const SMALL: (u16, u16) = (80, 24);
@@ -38,7 +38,7 @@ pub fn place(lesson: usize, step: usize) -> Place {
 }
 
 pub fn context() -> Context {
-    Context::new(course(), Progress::default(), None, true)
+    Context::new(course(), Progress::default(), true)
 }
 
 impl Driver {
@@ -59,7 +59,7 @@ impl Driver {
     }
 
     pub fn playground(source: &str, language: Language, environment: Environment, size: (u16, u16)) -> Self {
-        let script = Script { text: Some((source.to_owned(), language)), environment, ..Script::default() };
+        let script = Opening { text: Some((source.to_owned(), language)), environment, ..Opening::default() };
         Self::new(Start::Playground(Box::new(script)), size, Theme::default())
     }
 

@@ -128,6 +128,15 @@ fn wrong_code_gets_a_reason_and_the_rows_that_differ() {
 }
 
 #[test]
+fn a_plan_cannot_be_hidden_from_the_marking() {
+    for code in
+        ["trips.join(zones, 'zone_id').cache()", "spark.createDataFrame(trips.join(zones, 'zone_id').collect())"]
+    {
+        Driver::exercise("add-the-hint").answer_with_code(&format!("result = {code}")).shows("with no cache");
+    }
+}
+
+#[test]
 fn an_answer_may_be_in_another_language_and_each_keeps_its_draft() {
     let mut driver = Driver::exercise("first-join");
     driver.press(Enter).type_in(" # mine").press(Esc).type_in("ll").shows("SELECT item FROM orders");

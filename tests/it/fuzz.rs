@@ -160,3 +160,12 @@ fn tables() {
         }
     });
 }
+
+#[test]
+fn a_parquet_page_that_its_reader_panics_on_is_an_error() {
+    let (shell, mut parquet) = (Shell::new(), include_bytes!("../spark/data/orders.parquet").to_vec());
+    parquet[382] = 2;
+    let ended =
+        shell.write("t.parquet", parquet).write("a.sql", "SELECT * FROM t").run("run a.sql --table t=t.parquet");
+    assert!(!ended.fails_saying(&["t.parquet", "damaged"]).errors.contains("panicked"));
+}

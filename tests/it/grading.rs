@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crossterm::event::KeyCode::{Enter, Esc, Right, Tab};
+use joinlab::course::tasks::Given;
 use joinlab::course::{Assignment, HandIn, Homework};
 use joinlab::limits::Budget;
 use joinlab::script::Language;
@@ -58,6 +59,15 @@ fn an_assignment_shows_solutions_only_on_other_data() {
 }
 
 #[test]
+fn the_editor_opens_on_what_will_be_handed_in() {
+    let (own, mut context) = (homework(&class(), "ada"), context());
+    let place = own.assignment.exercises[1].0.clone();
+    context.progress.homework.insert(own.key(&place), Given { typed: "result = mine".into(), ..Given::default() });
+    context.homework = Some(Arc::new(own));
+    Driver::with(context, Start::Exercises(Some(place))).shows("result = mine");
+}
+
+#[test]
 fn a_class_is_marked_afresh_whatever_some_hand_in() {
     let shell = class();
     let ada = homework(&shell, "ada");
@@ -77,6 +87,10 @@ fn a_class_is_marked_afresh_whatever_some_hand_in() {
     assert!(
         results["tests"][1]["output"].as_str().unwrap().contains("limit") && results["tests"][1]["status"] == "failed"
     );
+    shell
+        .edit("in/a.json", "\"posed\": \"", "\"posed\": \"0")
+        .run("grade in/a.json --assignment week.toml")
+        .fails_saying(&["another version"]);
     shell.run("grade in/a.json").fails_saying(&["it answers `week-1`"]);
 }
 

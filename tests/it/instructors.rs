@@ -52,6 +52,21 @@ fn lint_names_the_line_of_each_fault() {
 }
 
 #[test]
+fn a_tables_values_are_not_markdown_and_a_talk_of_ones_own_is_the_one_checked() {
+    let shell = with_new_lesson();
+    shell.edit("mine-books.csv", "Moss", "2*3*4").edit(
+        "mine.md",
+        "Each `##`",
+        "Titles: {{list(title FROM books)}}. Each `##`",
+    );
+    shell.run("learn mine.md --plain").says(&["Titles: 2*3*4,"]);
+    shell
+        .write("talk.toml", "title = 'Mine'\nsteps = ['no/such']")
+        .run("lint talk.toml")
+        .fails_saying(&["talk.toml:2"]);
+}
+
+#[test]
 fn a_course_that_was_saved_on_windows_reads_the_same() {
     let shell = with_new_lesson();
     shell.edit("mine.md", "Each `##`", "Café: each `##`").edit("mine-books.csv", "Moss", "Müller");

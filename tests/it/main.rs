@@ -10,6 +10,7 @@ mod fuzz;
 mod grading;
 mod instructors;
 mod lessons;
+mod limits;
 mod monkey;
 mod playground;
 mod progress;

@@ -6,7 +6,7 @@ use crossterm::event::KeyCode::{self, *};
 use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use joinlab::course::{Assignment, Homework, Place, assets};
 use joinlab::script::{Environment, Language};
-use joinlab::tui::{Context, Manner, Script, Start};
+use joinlab::tui::{Context, Manner, Opening, Start};
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::seq::IndexedRandom;
@@ -98,10 +98,10 @@ fn in_the_playground() {
         let (name, source) = assets::examples().choose(random).copied().unwrap();
         let example = (source.to_owned(), Language::of_path(name.as_ref()).unwrap());
         let text = if random.random_bool(0.3) { (commands.to_owned(), Language::Python) } else { example };
-        Start::Playground(Box::new(Script {
+        Start::Playground(Box::new(Opening {
             text: Some(text),
             environment: Environment::default(),
-            ..Script::default()
+            ..Opening::default()
         }))
     });
 }

@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use crossterm::event::Event;
-use crossterm::event::KeyCode::{Backspace, End, Esc, Right};
+use crossterm::event::KeyCode::{Backspace, Down, End, Enter, Esc, Right};
 use joinlab::course::Experiment;
+use joinlab::course::store::Slot;
 use joinlab::data::files::Disk;
 use joinlab::script::{Environment, Language};
 use joinlab::timeline::Timeline;
+use joinlab::tui::Start;
 
 use crate::cases::{self, Case};
-use crate::driver::{Driver, ROOMY, SMALL};
+use crate::driver::{Driver, ROOMY, SMALL, context, place};
 
 /// The recorded cases, or else every script under the folder that `JOINLAB_CASES` names.
 fn scripts() -> Vec<Case> {
@@ -93,7 +95,20 @@ fn an_error_is_explained_while_the_last_good_plan_stays() {
     let mut driver = Driver::playground(JOIN, Language::Python, Environment::default(), ROOMY);
     driver.send(Event::Paste("a.selct('id')\n".to_owned())).shows("selct").shows("select").shows("BroadcastHashJoin");
     driver.control('z').shows("It runs");
-    assert!(driver.press(Backspace).app.context.draft.is_some());
+    assert!(driver.press(Backspace).app.context.drafts.get(&Slot::Experiment).is_some());
+}
+
+#[test]
+fn unsaved_work_outlasts_an_example_and_an_experiment() {
+    let mut driver = Driver::with(context(), Start::Playground(Box::default()));
+    driver.type_in("# mine").control('o').press(Down).press(Down).press(Enter).hides("# mine");
+    let mut later = context();
+    later.drafts = driver.control('z').shows("# mine").shows("It runs").app.context.drafts.clone();
+    let mut driver = Driver::with(later, Start::Lesson(place(2, 4)));
+    let drafts = &driver.type_in("ex").press(Backspace).app.context.drafts;
+    assert!(
+        drafts.get(&Slot::Scratch).is_some_and(|own| own.text.contains("# mine") && own.language == Language::Python)
+    );
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crossterm::event::KeyCode::{Down, Enter, Esc};
 use joinlab::script::{Environment, Language, program};
-use joinlab::tui::{Script, Start};
+use joinlab::tui::{Opening, Start};
 
 use crate::driver::{Driver, context};
 use crate::shell::{Ended, Shell};
@@ -73,7 +73,7 @@ fn spark_read_does_what_spark_does_and_the_error_says_why() {
 
 fn play(shell: &Shell, names: &[&str]) -> Driver {
     let files = names.iter().map(|name| ((*name).to_owned(), shell.path(&format!("{name}.csv")))).collect();
-    Driver::with(context(), Start::Playground(Box::new(Script { files, ..Script::default() })))
+    Driver::with(context(), Start::Playground(Box::new(Opening { files, ..Opening::default() })))
 }
 
 #[test]

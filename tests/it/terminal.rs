@@ -180,6 +180,26 @@ fn a_file_is_saved_and_reloaded() {
 }
 
 #[test]
+fn control_characters_in_a_table_do_not_reach_the_terminal() {
+    let home = tempfile::tempdir().unwrap();
+    std::fs::write(home.path().join("a.py"), "print('kept')\nprint('\\x1b[2J', 'the end')").unwrap();
+    Session::joinlab(&["run", "a.py"], home.path()).sees("[2J the end").sees("kept");
+}
+
+#[test]
+fn a_run_that_takes_long_is_cancelled_by_a_key() {
+    let home = tempfile::tempdir().unwrap();
+    std::fs::write(home.path().join("a.py"), "spark.range(9 * 10**8).selectExpr('max(md5(string(id)))').show()")
+        .unwrap();
+    Session::joinlab(&["play", "a.py"], home.path())
+        .sees("Playground")
+        .press("\x1b")
+        .sees("cancelled")
+        .press("q")
+        .ends_restored(0);
+}
+
+#[test]
 fn a_panic_restores_the_terminal() {
     let home = tempfile::tempdir().unwrap();
     let words = ["--exact", "terminal::an_app_that_panics", "--ignored", "--nocapture"];

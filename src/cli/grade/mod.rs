@@ -59,10 +59,11 @@ fn gather(path: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
 
 fn mark_one(id: &str, paths: &[PathBuf], common: &Common) -> Ended {
     let [path] = paths else { return Err(Failure::Usage(Error::file("--exercise marks one file"))) };
-    let place = common.course()?.exercise(id).map_err(Failure::Usage)?;
+    let place = common.course().and_then(|course| course.exercise(id)).map_err(Failure::Usage)?;
     let language = Language::of_path(path).ok().or(common.language).unwrap_or_default();
     let given = Given { typed: text::read(path, limits::SCRIPT_BYTES).map_err(Failure::Usage)?, language };
-    let (is_right, comment) = grading::mark(&place.prepare(Variant { language, seed: 0 }, &Budget::default())?, &given);
+    let step = place.prepare(Variant { language, seed: 0 }, &Budget::default()).map_err(Failure::Usage)?;
+    let (is_right, comment) = grading::mark(&step, &given);
     // The exit code is the answer, even if nobody reads the words.
     print(&(comment + "\n")).ok();
     Ok(u8::from(!is_right))

@@ -3,10 +3,10 @@
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
-use crate::cli::output::{harmless, one_line};
-use crate::course::grading::{self, Graded, Mark, Outcome, Script};
+use crate::course::grading::{self, Graded, Mark, Marked, Outcome};
 use crate::course::{Assignment, Place};
 use crate::error::{Error, Result};
+use crate::words::{harmless, one_line};
 
 fn points(points: f64) -> String {
     ((points * 1e4).round() / 1e4).to_string()
@@ -95,10 +95,10 @@ pub(super) fn csv(class: &[Graded], assignment: &Assignment) -> Result<String> {
         .chain(["written", "file", "problem"].map(str::to_owned));
     writer.write_record(header).map_err(failed)?;
     for graded in class {
-        let score = |score: &dyn Fn(&Script) -> f64| {
+        let score = |score: &dyn Fn(&Marked) -> f64| {
             graded.script.as_ref().map_or(String::new(), |script| points(score(script)))
         };
-        let mut row = vec![as_text(&name(graded)), score(&Script::score), points(assignment.points())];
+        let mut row = vec![as_text(&name(graded)), score(&Marked::score), points(assignment.points())];
         row.extend((0..assignment.exercises.len()).map(|index| score(&|script| script.marks[index].score)));
         row.push(graded.script.as_ref().map_or(String::new(), |script| as_text(&script.written)));
         row.extend([as_text(&graded.path.display().to_string()), as_text(&problem(graded, class).unwrap_or_default())]);

@@ -6,7 +6,7 @@ use std::io::{self, IsTerminal};
 
 use super::output::{self, read_line};
 use crate::course::progress::Change;
-use crate::course::store::Store;
+use crate::course::store::{Saver, Store};
 use crate::course::tasks::{Given, Posed, Task};
 use crate::course::{self, Course, Homework, Place, StepScene, Variant, View};
 use crate::error::Result;
@@ -17,9 +17,7 @@ use crate::tui::Context;
 struct Reader<'a> {
     course: &'a Course,
     homework: Option<&'a Homework>,
-    store: Store,
-    /// The last problem with saving, which needs saying only once.
-    complaint: Option<String>,
+    saver: Saver,
 }
 
 fn say(text: impl ToString) -> Result<()> {
@@ -54,6 +52,7 @@ pub(super) fn ask_all(places: &[Place], context: &Context) -> Result<()> {
     let (mut reader, budget) = (Reader::new(context), Budget::default());
     let are_all_done = places.iter().all(|place| context.is_done(place));
     for (number, place) in (1..).zip(places).filter(|(_, place)| are_all_done || !context.is_done(place)) {
+        // There is no key for "another one" here, so even one that was solved comes back on fresh data.
         let seed = context.progress.answers.get(place.question_id()).map_or(0, |answer| answer.seed.wrapping_add(1));
         let step = match reader.homework {
             Some(homework) => homework.prepare(place, context.language, &budget),
@@ -86,16 +85,12 @@ impl<'a> Reader<'a> {
         Self {
             course: &context.course,
             homework: context.homework.as_deref(),
-            store: Store::locate(),
-            complaint: context.notice.clone(),
+            saver: Saver::new(Store::locate(), context.notice.clone()),
         }
     }
 
     fn record(&mut self, change: Change) {
-        let problem = self.store.save(&[change]).err().map(|error| error.to_string());
-        if std::mem::replace(&mut self.complaint, problem.clone()) != problem {
-            problem.iter().for_each(|problem| output::warn(&format!("warning: {problem}")));
-        }
+        self.saver.record([change]).iter().for_each(|problem| output::warn(&format!("warning: {problem}")));
     }
 
     fn step(&mut self, step: &StepScene, is_first: bool) -> Result<()> {

@@ -195,7 +195,10 @@ impl<'a> Reducer<'a> {
                 (F::Avg, Value::Decimal(sum)) => {
                     let scaled = decimal::rescale((*sum).into(), buffer[0].ty.scale().into(), result.ty.scale().into());
                     let mean = decimal::divide_half_up(&scaled, &self.slots[1][group].int().into());
-                    Value::Decimal(decimal::fit(mean, 0, decimal::MAX_PRECISION, 0).ok_or_else(overflow)?)
+                    Value::Decimal(decimal::fit(mean, 0, decimal::MAX_PRECISION, 0).ok_or_else(|| {
+                        let message = format!("The average does not fit in {}", result.ty);
+                        Error::spark("ArithmeticException", "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", message)
+                    })?)
                 }
                 (F::Avg, sum) => Value::Float(sum.float() / self.slots[1][group].int() as f64),
                 (F::Spread { of_sample, root, .. }, n) => match n.float() - f64::from(u8::from(of_sample)) {

@@ -196,6 +196,11 @@ impl Run {
 }
 
 impl Step {
+    /// What it gave, in the sample itself.
+    pub fn bytes(&self) -> u64 {
+        self.runs.iter().map(|run| run.bytes).sum()
+    }
+
     /// Inputs first.
     pub fn walk(&self) -> Box<dyn Iterator<Item = &Self> + '_> {
         Box::new(self.inputs.iter().flat_map(Self::walk).chain([self]))

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use super::rows::Difference;
 use super::{Gauge, Given, Reading, Trial, Verdict, needs};
 use crate::course::lesson::Block;
-use crate::course::scene::Script;
+use crate::course::scene::Program;
 use crate::course::{Place, Prose, Question, Scene, Variant};
 use crate::data::text;
 use crate::error::{Error, Result};
@@ -46,7 +46,7 @@ fn run(place: &Place, variant: Variant, code: &str, offset: usize, budget: &Budg
         Language::Scala => views.collect(),
         Language::Sql => String::new(),
     };
-    let mut script = Script::new(tables, language, &budget.for_an_answer());
+    let mut script = Program::new(tables, language, &budget.for_an_answer());
     script.text += &opening;
     script.text.extend(settings.iter().map(|(name, value)| literal::setting(name, value, language)));
     script.text += "\n";
@@ -140,7 +140,9 @@ impl Coding {
                 return Ok(Some(fault));
             }
         }
-        let mut reply = needs::shortfall(gauges, shown);
+        let hidden = "`result` must do the join itself, with no cache and no earlier join to draw on.";
+        let is_hidden = shown.hides_work && !self.solved.hides_work && !gauges.is_empty();
+        let mut reply = is_hidden.then(|| Prose::from_markdown(hidden)).or_else(|| needs::shortfall(gauges, shown));
         let lead = ("The rows are right, but the plan is not. ".to_owned(), crate::course::Emphasis::None);
         reply.iter_mut().filter_map(|reply| reply.0.first_mut()).for_each(|first| first.insert(0, lead.clone()));
         Ok(reply.map(|reply| (reply, None)))

@@ -20,7 +20,7 @@ pub use self::route::Routing;
 pub use self::rows::Difference;
 pub use self::tune::Tuning;
 pub use self::typed::Typing;
-use super::figures::Reading;
+use super::reading::Reading;
 use super::{Prose, Question, QuestionKind, Scene};
 use crate::error::{Error, Result};
 use crate::limits::Budget;

@@ -1,8 +1,9 @@
 //! Conditions on a run: a budget to stay within, or a plan to reach.
 
 use super::typed::{agrees, read};
-use crate::course::figures::{self, Figure, Reading};
+use crate::course::figures::{self, Figure};
 use crate::course::question::{Need, Scalar};
+use crate::course::reading::Reading;
 use crate::course::{Prose, Scene};
 use crate::error::{Error, Result};
 

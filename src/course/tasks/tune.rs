@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::{Reading, Trial, Verdict, needs};
 use crate::course::question::{Dial, Need};
-use crate::course::{Question, Scene};
+use crate::course::{Prose, Question, Scene};
 use crate::error::Result;
 use crate::limits::Budget;
-use crate::plan::parse_bytes;
+use crate::plan::{Settings, parse_bytes};
 
 #[derive(Clone)]
 pub struct Tuning {
@@ -59,6 +59,9 @@ impl Tuning {
         if dials.is_empty() || needs.is_empty() || dials.iter().any(|dial| dial.values.is_empty()) {
             return Err(question.lacks("`needs`, and `dials` that have `values`"));
         }
+        for (dial, value) in dials.iter().flat_map(|dial| dial.values.iter().map(move |value| (dial, value))) {
+            Settings::default().set(&dial.setting, &value.0)?;
+        }
         let solved = Arc::new(rerun(reading.scene, &dials, solutions(&dials), budget)?);
         let needs = needs::filled(&needs, &Reading { scene: &solved, ..*reading })?;
         Ok(Self { dials, needs, solved })
@@ -98,12 +101,14 @@ impl Tuning {
 
     pub(super) fn run(&self, typed: &str, budget: &Budget) -> Result<Trial, String> {
         let values = self.read(typed)?;
-        let scene = rerun(&self.solved, &self.dials, values.iter().map(String::as_str), budget);
-        let scene = scene.map_err(|error| error.to_string())?;
-        let gauges = needs::gauges(&self.needs, &scene).map_err(|error| error.to_string())?;
-        let reply = needs::shortfall(&gauges, &scene);
+        let scene = rerun(&self.solved, &self.dials, values.iter().map(String::as_str), budget).map(Arc::new);
+        let gauges = scene.clone().and_then(|scene| needs::gauges(&self.needs, &scene));
+        let reply = match (&scene, &gauges) {
+            (Ok(scene), Ok(gauges)) => needs::shortfall(gauges, scene),
+            (Err(error), _) | (_, Err(error)) => Some(Prose::plain(&format!("It stops: {error}"))),
+        };
         let (right, given) = (reply.is_none(), self.write(&values));
         let verdict = Verdict { right, given, reply: reply.unwrap_or_default(), difference: None };
-        Ok(Trial { scene: Ok(Arc::new(scene)), gauges, verdict })
+        Ok(Trial { scene, gauges: gauges.unwrap_or_default(), verdict })
     }
 }

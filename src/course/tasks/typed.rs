@@ -12,8 +12,13 @@ pub struct Typing {
     misconceptions: Vec<(Figure, Prose)>,
 }
 
+/// A minus sign counts unless it joins two words, as in `1-2`.
 pub(super) fn numbers(text: &str) -> Vec<i64> {
-    text.split(|letter: char| !letter.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
+    let signed = regex_lite::Regex::new(r"(\B-)?\d+").into_iter();
+    let text = text.replace('−', "-");
+    signed
+        .flat_map(|own| own.find_iter(&text).filter_map(|found| found.as_str().parse().ok()).collect::<Vec<_>>())
+        .collect()
 }
 
 /// A name without its case, its punctuation, or the word "join".
@@ -35,7 +40,7 @@ pub(super) fn read(typed: &str, like: &Figure) -> Option<Figure> {
             let word = lower.split_whitespace().next()?.replace("none", "zero");
             let word = if word == "no" { "zero" } else { word.trim_end_matches('.') };
             match numbers(&lower)[..] {
-                [number] => Some(Figure::Number(if lower.starts_with('-') { -number } else { number })),
+                [number] => Some(Figure::Number(number)),
                 [number, 0] if lower.contains(".0") => Some(Figure::Number(number)),
                 [] => WORDS.iter().position(|own| *own == word).map(|number| Figure::Number(number as i64)),
                 _ => None,
@@ -51,6 +56,9 @@ pub(super) fn read(typed: &str, like: &Figure) -> Option<Figure> {
 
 pub(super) fn agrees(given: &Figure, wanted: &Figure) -> bool {
     match (given, wanted) {
+        (Figure::Text(given), Figure::Text(wanted)) if wanted.parse::<i64>().is_ok() => {
+            numbers(&given.replace(',', "")) == numbers(wanted)
+        }
         (Figure::Text(given), Figure::Text(wanted)) => bare(given) == bare(wanted),
         _ => given.to_string() == wanted.to_string(),
     }
@@ -91,6 +99,8 @@ mod tests {
         assert!(understood("3,000", Figure::Number(3000)));
         assert!(understood("10mb", Figure::Bytes(10_485_760.0)) && understood("10 MiB", Figure::Bytes(10_485_760.0)));
         assert!(understood("sort-merge", Figure::Text("SortMergeJoin".into())));
+        assert!(understood("−12", Figure::Text("-12".into())) && !understood("12", Figure::Text("-12".into())));
+        assert_eq!(numbers("p3, 2-1 -2"), [3, 2, 1, -2]);
         for typed in ["-4", "4.5", "0,4", "4 or 5", "", "many"] {
             assert!(!understood(typed, Figure::Number(4)), "{typed}");
         }

@@ -86,7 +86,7 @@ pub fn progress(canvas: &mut Canvas, area: Rect, title: &str, done: f32) {
 
 pub fn too_small(canvas: &mut Canvas, area: Rect) {
     let text = format!(
-        "The window is too small: it is {}×{}, and joinlab needs {}×{}. Enlarge it, or press q to quit.",
+        "The window is too small: it is {}×{}, and joinlab needs {}×{}. Enlarge it, or press Ctrl-C to quit.",
         area.width, area.height, SMALLEST.0, SMALLEST.1
     );
     let lines = wrap(&[(text, canvas.theme.text())], area.width.max(1));

@@ -61,10 +61,16 @@ impl Listing {
     /// The lines as they fit in `room`, and the first that holds any of `lit`. Long ones break where code may.
     fn folded(&self, theme: Theme, room: u16, lit: &[Span]) -> (Vec<Vec<Piece>>, Option<usize>) {
         const MOST_LINES: usize = 500;
+        const LONGEST_LINE: usize = 1000;
         let marks: Vec<_> = lit.iter().map(|span| (*span, theme.lit())).collect();
-        let (mut lines, mut first_lit) = (Vec::new(), None);
-        for line in self.lines().take(MOST_LINES) {
-            let mut rest = self.styled(theme, line, &marks);
+        let (mut lines, mut first_lit) = (Vec::<Vec<Piece>>::new(), None);
+        for (start, line) in self.lines() {
+            if lines.len() > MOST_LINES {
+                break;
+            }
+            let (mut rest, first) =
+                (self.styled(theme, (start, &line[..line.floor_char_boundary(LONGEST_LINE)]), &marks), lines.len());
+            rest.extend((line.len() > LONGEST_LINE).then(|| ("…".to_owned(), theme.soft())));
             while total_width(&rest) > room && room > 8 {
                 let mut used = 0;
                 let fitting = rest.iter().take_while(|(text, _)| (used += width(text), used <= room).1).count();
@@ -79,7 +85,7 @@ impl Listing {
             }
             lines.push(rest);
             first_lit = first_lit.or_else(|| {
-                lines.iter().position(|line: &Vec<Piece>| line.iter().any(|(_, style)| style.fg == theme.lit().fg))
+                (first..lines.len()).find(|at| lines[*at].iter().any(|(_, style)| style.fg == theme.lit().fg))
             });
         }
         lines.truncate(lines.iter().rposition(|line| !line.is_empty()).map_or(0, |last| last + 1));

@@ -36,7 +36,7 @@ pub fn describe(theme: Theme, frame: &Frame, target: Target, room: u16) -> (Stri
                 .find(|step| step.node == id)
                 .or_else(|| Some(&trace.stages.iter().find(|stage| stage.end.node() == Some(id))?.root));
             let truth = step.map(|step| {
-                let bytes = step.runs.iter().map(|run| run.bytes as f64).sum::<f64>();
+                let bytes = step.bytes() as f64;
                 let scaled = if step.weight == 1.0 {
                     String::new()
                 } else {

@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use crate::cluster::trace::{NodeId, Outline, OutlineNode};
-use crate::timeline::{Frame, Unit};
+use crate::timeline::{BeatKind, Frame, Unit};
 use crate::tui::canvas::{Canvas, Piece, Target, row, short_count, shorten, split_top, total_width, wrap};
 
 pub fn outline<'a>(frame: &Frame<'a>) -> &'a Outline {
@@ -34,7 +34,8 @@ pub fn height(frame: &Frame) -> u16 {
 /// `selected` is the node that is being inspected.
 pub fn draw(canvas: &mut Canvas, area: Rect, frame: &Frame, selected: Option<NodeId>) {
     let (theme, nodes) = (canvas.theme, &outline(frame).nodes);
-    let title = if frame.beat.plan > 0 && frame.timeline.beats[..=frame.index].iter().any(|beat| beat.name == "replan")
+    let title = if frame.beat.plan > 0
+        && frame.timeline.beats[..=frame.index].iter().any(|beat| beat.kind == BeatKind::Replan)
     {
         "Plan, adapted"
     } else {

@@ -2,7 +2,7 @@
 
 use ratatui::layout::{Constraint, Rect};
 
-use super::{Exercises, LessonScreen, Playground, Screen, Script, draw_menu, is_choice, picked};
+use super::{Exercises, LessonScreen, Opening, Playground, Screen, draw_menu, is_choice, picked};
 use crate::course::{Lesson, Prose};
 use crate::tui::app::{Context, Route};
 use crate::tui::canvas::{Canvas, Piece, row, shorten, split_top};
@@ -64,7 +64,7 @@ impl Screen for Home {
             _ if !is_choice(&action) => Route::Stay,
             Some(lesson) => Route::Open(LessonScreen::learn(&context.progress.place_to_resume(lesson), context)),
             None if self.selected == lessons.len() => Route::Open(Exercises::open(None, context)),
-            None => Route::Open(Playground::open(Script::default(), context)),
+            None => Route::Open(Playground::open(Opening::default(), context)),
         }
     }
 

@@ -15,7 +15,7 @@ use ratatui::layout::Rect;
 pub use glossary::Glossary;
 pub use home::Home;
 pub use lesson::check_fit;
-pub use playground::Script;
+pub use playground::Opening;
 pub use present::{Manner, Reveals, Words};
 
 use self::exercises::Exercises;
@@ -66,7 +66,7 @@ pub enum Start {
     Home,
     Lesson(Place),
     Exercises(Option<Place>),
-    Playground(Box<Script>),
+    Playground(Box<Opening>),
     Present {
         talk: Talk,
         step: usize,

@@ -149,10 +149,7 @@ fn draw_flights(canvas: &mut Canvas, floor: &Floor, frame: &Frame) {
         // Small flows would each round to nothing, so they take turns at rounding up.
         let offset = (index as f32 * 0.618).fract();
         let chips = (flow.rows as f32 / unit as f32 + offset) as usize;
-        let Some((from, to)) = floor.shelf_start(flow.from, from_shelf).zip(floor.shelf_start(flow.to, to_shelf))
-        else {
-            continue;
-        };
+        let (from, to) = (floor.shelf_start(flow.from, from_shelf), floor.shelf_start(flow.to, to_shelf));
         for chip in 0..chips {
             let progress = (frame.progress - (1.0 - SHARE) * (chip as f32 + offset) / chips as f32) / SHARE;
             if (0.0..1.0).contains(&progress) {

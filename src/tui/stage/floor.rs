@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 use ratatui::widgets::Borders;
 
 use crate::cluster::cost;
-use crate::timeline::{BeatKind, Frame, Lane, Shelf};
+use crate::timeline::{BeatKind, Frame, Lane, Pile, Shelf};
 use crate::tui::canvas::{Canvas, row, shorten};
 use crate::words::describe_bytes;
 
@@ -137,12 +137,12 @@ impl Floor {
     }
 
     /// Where a row sets out from, or lands, when it has no place of its own there. A lane out of view is at the edge.
-    pub fn shelf_start(&self, lane: Lane, shelf: Shelf) -> Option<Point> {
+    pub fn shelf_start(&self, lane: Lane, shelf: Shelf) -> Point {
         let beyond = || Point {
             x: self.bus,
             y: if lane < Lane::Executor(self.shown.start) { self.boxes.y + 2 } else { self.boxes.bottom() - 1 },
         };
-        Some(self.shelf(lane, shelf).map_or_else(beyond, |area| Point { x: area.x + area.width / 3, y: area.y }))
+        self.shelf(lane, shelf).map_or_else(beyond, |area| Point { x: area.x + area.width / 3, y: area.y })
     }
 
     pub fn bottom_edge(&self) -> Rect {
@@ -291,7 +291,7 @@ impl Floor {
         // An executor runs one task at a time, so only its largest sort or hash table counts.
         let working = own()
             .filter(|pile| {
-                !pile.is_copy && lane != Lane::Driver && (pile.label == "sorted" || pile.shelf == Shelf::Held)
+                !pile.is_copy && lane != Lane::Driver && (pile.label == Pile::SORTED || pile.shelf == Shelf::Held)
             })
             .map(|pile| pile.bytes)
             .fold(0.0, f64::max);

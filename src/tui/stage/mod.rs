@@ -98,11 +98,8 @@ fn draw_sent(
 /// A whole broadcast table on its way from the driver.
 fn draw_copy(canvas: &mut Canvas, floor: &Floor, frame: &Frame, flow: &Flow, progress: f32) {
     let text = format!(" all {} ", bulk::amount(frame, flow.rows));
-    if let Some((from, to)) = floor
-        .shelf_start(Lane::Driver, Shelf::Work)
-        .zip(floor.shelf_start(flow.to, Shelf::Held))
-        .filter(|_| progress > 0.0)
-    {
+    if progress > 0.0 {
+        let (from, to) = (floor.shelf_start(Lane::Driver, Shelf::Work), floor.shelf_start(flow.to, Shelf::Held));
         let at = floor.along(from, to, width(&text), true, progress);
         canvas.put_at(at.x, at.y, &text, canvas.theme.lit().reversed());
     }
@@ -143,14 +140,15 @@ fn draw_chips(canvas: &mut Canvas, floor: &Floor, frame: &Frame, style: &ChipSty
             }
             Position::Arrived(pile) => after.place(pile.lane, chip),
             Position::Moving { from, origin, to, progress } => {
-                let start =
-                    before.place(from.lane, Occupant::Row(origin)).or_else(|| floor.shelf_start(from.lane, from.shelf));
-                let end = after.place(to.lane, chip).or_else(|| floor.shelf_start(to.lane, to.shelf));
+                let start = before
+                    .place(from.lane, Occupant::Row(origin))
+                    .unwrap_or_else(|| floor.shelf_start(from.lane, from.shelf));
+                let end = after.place(to.lane, chip).unwrap_or_else(|| floor.shelf_start(to.lane, to.shelf));
                 let crosses = from.lane != to.lane;
-                if let (Some((start, end)), true) = (start.zip(end), frame.beat.solo && crosses) {
+                if frame.beat.solo && crosses {
                     floor.light_route(canvas, start.y, end.y);
                 }
-                start.zip(end).map(|(start, end)| floor.along(start, end, style.width, crosses, progress))
+                Some(floor.along(start, end, style.width, crosses, progress))
             }
         };
         let is_picked = spotlight.row == Some(chip.row)

@@ -7,6 +7,7 @@ use super::{LessonScreen, Purpose};
 use crate::course::StepScene;
 use crate::course::progress::Change;
 use crate::course::tasks::{Given, Posed, Verdict};
+use crate::timeline::BeatKind;
 use crate::tui::app::{Context, Route};
 use crate::tui::jobs::{Done, Job, Ticket};
 use crate::tui::keys::{self, Action, Binding, Key};
@@ -44,6 +45,14 @@ impl LessonScreen {
                 Purpose::Rehearsal => false,
                 _ => !is_fresh,
             });
+            // What will be handed in may have been given in another way than on this screen.
+            let kept = match &self.purpose {
+                Purpose::Homework(homework) if step.is_run_by_student() => {
+                    progress.homework.get(&homework.key(&step.place))
+                }
+                _ => None,
+            };
+            let draft = kept.filter(|kept| kept.language == language || !step.is_code_exercise()).or(draft);
             let mut attempt = Attempt::new(question, language, draft.map(|draft| draft.typed.as_str()));
             let earlier = match &self.purpose {
                 Purpose::Homework(homework) => {
@@ -61,7 +70,7 @@ impl LessonScreen {
     }
 
     /// Runs what is in the editor or on the dials, off the drawing thread.
-    fn run(&mut self, wants_verdict: bool, context: &mut Context) {
+    pub(super) fn run(&mut self, wants_verdict: bool, context: &mut Context) {
         self.with_attempt(|step, question, attempt| {
             if step.is_run_by_student() && !attempt.is_settled {
                 let job = Job::Try(Box::new((question.task.clone(), attempt.given(&question.task))));
@@ -72,13 +81,10 @@ impl LessonScreen {
 
     pub(super) fn receive_run(&mut self, ticket: Ticket, done: Done, context: &mut Context) {
         let Done::Tried(Some(trial)) = done else {
-            return self
-                .tour
-                .walk
-                .iter_mut()
-                .take(1)
-                .zip([done])
-                .for_each(|(walk, done)| walk.viewer.receive(ticket, done, context));
+            if let Some(walk) = &mut self.tour.walk {
+                walk.viewer.receive(ticket, done, context);
+            }
+            return;
         };
         let (scene, verdict) = (trial.scene.clone(), trial.verdict.clone());
         let arrived = self.with_attempt(|_, _, attempt| {
@@ -90,8 +96,11 @@ impl LessonScreen {
         if let (Ok(scene), Some(walk)) = (scene, &mut self.tour.walk) {
             let (scroll, last) = (walk.viewer.scroll, scene.timeline().beats.len() - 1);
             // Settings are judged by what the busiest moment looks like: after the rows have been fetched.
-            let fetched =
-                scene.timeline().beats.iter().rposition(|beat| matches!(&*beat.name, "sort" | "broadcast" | "failure"));
+            let fetched = scene
+                .timeline()
+                .beats
+                .iter()
+                .rposition(|beat| matches!(beat.kind, BeatKind::Sort | BeatKind::Broadcast | BeatKind::Failure));
             walk.watch(scene);
             walk.viewer.show(fetched.unwrap_or(last));
             walk.viewer.scroll = scroll;

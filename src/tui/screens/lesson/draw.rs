@@ -2,14 +2,13 @@
 
 use ratatui::layout::Rect;
 
-use super::attempt::{Attempt, Feedback, Input};
+use super::attempt::{Attempt, Input};
 use super::{LessonScreen, Purpose, question, workbench};
 use crate::course::StepScene;
-use crate::course::tasks::{Given, Routing, Task};
-use crate::error::{Error, Result};
+use crate::course::tasks::{Routing, Task};
 use crate::timeline::BeatKind;
 use crate::tui::app::Context;
-use crate::tui::canvas::{Canvas, Piece, split_top, total_width, wrap};
+use crate::tui::canvas::{Canvas, Piece, split_top, wrap};
 use crate::tui::panes::{chrome, inspect};
 use crate::tui::theme::Theme;
 use crate::tui::view::{self, Narration};
@@ -79,7 +78,7 @@ fn status(own: &LessonScreen, canvas: &Canvas, context: &Context) -> Vec<Piece> 
 }
 
 /// The step's own words, and its question.
-fn telling(theme: Theme, step: &StepScene, attempt: Option<&Attempt>, room: u16) -> Narration {
+pub(super) fn telling(theme: Theme, step: &StepScene, attempt: Option<&Attempt>, room: u16) -> Narration {
     let mut narration = Narration::titled(step.title());
     // What leads up to a question gives way to the reply.
     if attempt.is_none_or(|attempt| !attempt.is_settled) {
@@ -117,45 +116,4 @@ fn narration(theme: Theme, walk: &Walk, attempt: Option<&Attempt>, room: u16) ->
     let followed = inspect::followed(theme, &walk.viewer.frame(timeline));
     narration.lines.extend(followed.filter(|_| walk.is_in_own_beats() && matches!(walk.viewer.mode, Mode::Lanes)));
     narration
-}
-
-/// Fails if, in any state of its question, a step's words would be cut or crowd out the lanes at 80×24.
-pub fn check_fit(step: &StepScene) -> Result<()> {
-    const MOST_LINES: usize = 11;
-    let (theme, room) =
-        (Theme::default(), view::narration_width(Rect::new(0, 0, chrome::SMALLEST.0, chrome::SMALLEST.1)));
-    let mut attempts = vec![None];
-    if let Some(question) = &step.question {
-        let fresh = || Attempt::new(question, step.variant.language, None);
-        let options = if let Task::Choose(choosing) = &question.task { choosing.options.len() } else { 0 };
-        let answers =
-            (1..=options).map(|number| number.to_string()).chain([question.task.starter(step.variant.language)]);
-        let mark =
-            |typed| question.task.mark(&Given { typed, language: step.variant.language }, &Default::default()).ok();
-        let wrong = answers.filter_map(mark).filter(|verdict| !verdict.right);
-        let states = wrong.flat_map(|verdict| {
-            [false, true].map(|is_settled| Attempt {
-                feedback: Feedback::Verdict(verdict.clone()),
-                is_settled,
-                ..fresh()
-            })
-        });
-        let hinted = (0..=question.hints.len()).map(|hints| Attempt { hints, ..fresh() });
-        attempts = states.chain(hinted).chain([Attempt { is_settled: true, ..fresh() }]).map(Some).collect();
-    }
-    for attempt in &attempts {
-        let lines = telling(theme, step, attempt.as_ref(), room).lines;
-        if lines.len() > MOST_LINES {
-            return Err(Error::file(format!("this step takes {} lines at 80×24, and {MOST_LINES} fit", lines.len()))
-                .help("shorten it, or split it in two"));
-        }
-        if let Some(line) = lines.iter().find(|line| total_width(line) > room) {
-            let text: String = line.iter().map(|(text, _)| text.as_str()).collect();
-            return Err(Error::file(format!(
-                "`{}` is too long for one line at 80×24",
-                text.trim_start_matches(['▶', ' '])
-            )));
-        }
-    }
-    Ok(())
 }

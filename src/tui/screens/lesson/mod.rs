@@ -3,6 +3,7 @@
 mod answering;
 mod attempt;
 mod draw;
+mod fit;
 pub(super) mod question;
 mod workbench;
 
@@ -12,7 +13,7 @@ use std::sync::Arc;
 use ratatui::layout::Rect;
 
 use self::attempt::Attempt;
-use super::{Playground, Screen, Script};
+use super::{Opening, Playground, Screen};
 use crate::course::progress::Change;
 use crate::course::tasks::Posed;
 use crate::course::{Homework, Place, QuestionKind};
@@ -23,7 +24,7 @@ use crate::tui::keys::{self, Action, Binding};
 use crate::tui::tour::{Data, Received, Tour};
 use crate::tui::walk::Direction;
 
-pub use draw::check_fit;
+pub use fit::check_fit;
 
 pub struct LessonScreen {
     purpose: Purpose,
@@ -162,7 +163,7 @@ impl Screen for LessonScreen {
         match action {
             Action::Language => self.switch_language(context),
             Action::Another => return self.another(context),
-            Action::Experiment => return Route::Open(Playground::open(Script::from_lesson(walk), context)),
+            Action::Experiment => return Route::Open(Playground::open(Opening::from_lesson(walk), context)),
             Action::Close if is_open && !is_typing => return Route::Leave,
             Action::Back if is_open => self.back(context),
             Action::Next if matches!(self.purpose, Purpose::Homework(_)) => return self.next(context),
@@ -202,6 +203,10 @@ impl Screen for LessonScreen {
 
     fn resume(&mut self, context: &mut Context) {
         self.tour.resume(context);
+        let pending = self.open_question().and_then(|(_, attempt)| attempt.pending);
+        if let Some((_, wants_verdict)) = pending.filter(|_| !self.tour.is_busy()) {
+            self.run(wants_verdict, context);
+        }
     }
 
     fn is_busy(&self) -> bool {

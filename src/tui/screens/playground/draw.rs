@@ -21,8 +21,7 @@ use crate::words::{count, describe_bytes, describe_seconds};
 pub(super) fn draw(own: &Playground, canvas: &mut Canvas, area: Rect, context: &Context) {
     let (theme, (header, body)) = (canvas.theme, split_top(area, 1));
     let name = own
-        .path
-        .as_ref()
+        .path()
         .and_then(|path| path.file_name())
         .map_or(String::new(), |name| format!(" · {}", name.to_string_lossy()));
     let tab = |(focus, name): (Focus, &str)| {
@@ -117,7 +116,7 @@ fn draw_editor(own: &Playground, canvas: &mut Canvas, area: Rect) {
     };
     let main = view::narrate(canvas, area, &narration, 3);
     let (left, side) = split_left(main, main.width - (main.width * 7 / 20).min(72));
-    let inside = canvas.pane(left, "Script", own.editor.listing.language.title());
+    let inside = canvas.pane(left, "Opening", own.editor.listing.language.title());
     own.editor.draw(
         canvas,
         inside,

@@ -63,7 +63,9 @@ impl Knob {
     pub fn turn(&self, settings: &Settings, base: &Settings, forwards: bool) -> Result<Settings> {
         let (mut what_if, mut executors) = (settings.what_if.clone(), settings.executors);
         match self {
-            Self::Executors => executors = executors.saturating_add_signed(if forwards { 1 } else { -1 }).clamp(1, 16),
+            Self::Executors => {
+                executors = crate::tui::comparing::turned_executors(executors, if forwards { 1 } else { -1 })
+            }
             Self::Setting(name, values) => {
                 let current = what_if.pinned.remove(*name);
                 let next = turned(values, values.iter().find(|value| Some(**value) == current.as_deref()), forwards);

@@ -10,7 +10,7 @@ use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
 use super::{Screen, is_choice, picked};
-use crate::course::store::Draft;
+use crate::course::store::{Draft, Slot};
 use crate::course::{Experiment, Observation, assets};
 use crate::error::Error;
 use crate::plan::Settings;
@@ -27,7 +27,7 @@ use crate::tui::walk::Walk;
 
 /// What the playground opens on. With no text, that is the unsaved work from last time, or else the first example.
 #[derive(Default)]
-pub struct Script {
+pub struct Opening {
     pub text: Option<(String, Language)>,
     pub path: Option<PathBuf>,
     pub environment: Environment,
@@ -35,7 +35,7 @@ pub struct Script {
     pub files: Vec<(String, PathBuf)>,
 }
 
-impl Script {
+impl Opening {
     pub fn from_lesson(walk: &Walk) -> Self {
         let experiment =
             if let Mode::Compare(own) = &walk.viewer.mode { own.experiment() } else { &walk.scene.experiment };
@@ -69,7 +69,7 @@ struct Watched {
 
 pub struct Playground {
     editor: Editor,
-    path: Option<PathBuf>,
+    slot: Slot,
     /// The text as it was opened or last saved.
     saved: String,
     environment: Environment,
@@ -99,26 +99,33 @@ fn example(index: usize) -> (&'static str, Language) {
 }
 
 impl Playground {
-    pub fn open(script: Script, context: &mut Context) -> Box<dyn Screen> {
-        let Script { text, path, mut environment, files } = script;
+    pub fn open(script: Opening, context: &mut Context) -> Box<dyn Screen> {
+        let Opening { text, path, mut environment, files } = script;
         let is_stock = text.is_none();
-        let draft =
-            context.draft.clone().filter(|draft| is_stock && files.is_empty() || path.is_some() && draft.path == path);
+        let slot = match path.clone() {
+            Some(path) => Slot::File(path),
+            None if !is_stock || !files.is_empty() => Slot::Experiment,
+            None => [Slot::Scratch, Slot::Experiment]
+                .into_iter()
+                .find(|own| context.drafts.get(own).is_some())
+                .unwrap_or(Slot::Scratch),
+        };
+        let draft = context.drafts.get(&slot).filter(|_| path.is_some() || is_stock && files.is_empty()).cloned();
         let focus = if path.is_some() { Focus::Lanes } else { Focus::Editor };
         let (saved, language) = text.unwrap_or_else(|| (example(0).0.to_owned(), example(0).1));
         let mut editor = Editor::at_end(&saved, language);
-        let (saved, mut path) = (editor.text().to_owned(), path);
+        let saved = editor.text().to_owned();
         if let Some(draft) = draft.filter(|draft| draft.text != saved) {
             editor.replace(&draft.text, draft.language);
-            context.notice = Some("Your unsaved work is back. Ctrl-O opens an example instead.".to_owned());
-            path = path.or(draft.path);
+            let other = if path.is_some() { "Ctrl-Z in the editor shows the file" } else { "Ctrl-O opens an example" };
+            context.notice = Some(format!("Your unsaved work is back. {other} instead."));
         }
-        context.effects.extend(path.clone().map(Effect::Watch));
+        context.effects.extend(path.map(Effect::Watch));
         environment.runs_explained = true;
         let base = environment.settings.clone();
         let mut playground = Self {
             editor,
-            path,
+            slot,
             saved,
             environment,
             base,
@@ -170,12 +177,17 @@ impl Playground {
     }
 
     fn keep_draft(&self, context: &mut Context) {
-        context.draft = self.is_unsaved().then(|| Draft {
-            path: self.path.clone(),
-            language: self.editor.listing.language,
-            text: self.editor.text().to_owned(),
-        });
-        context.effects.push(Effect::KeepDraft(context.draft.clone()));
+        let (slot, language, text) = (self.slot.clone(), self.editor.listing.language, self.editor.text().to_owned());
+        self.set_draft(self.is_unsaved().then_some(Draft { slot, language, text }), context);
+    }
+
+    fn set_draft(&self, draft: Option<Draft>, context: &mut Context) {
+        context.drafts.set(&self.slot, draft.clone());
+        context.effects.push(Effect::KeepDraft(self.slot.clone(), draft));
+    }
+
+    fn path(&self) -> Option<&PathBuf> {
+        if let Slot::File(path) = &self.slot { Some(path) } else { None }
     }
 
     fn knobs(&self) -> Vec<knobs::Knob> {
@@ -216,7 +228,10 @@ impl Playground {
         if is_choice(action) {
             let (text, language) = example(selected);
             // It replaces the text, and not the file: that is one Ctrl-Z away, and is never saved over.
-            (self.path, self.action, self.environment.settings) = (None, None, self.base.clone());
+            (self.action, self.environment.settings) = (None, self.base.clone());
+            if self.path().is_some() {
+                self.slot = Slot::Experiment;
+            }
             if !self.is_unsaved() {
                 text.clone_into(&mut self.saved);
             }
@@ -255,7 +270,7 @@ impl Screen for Playground {
             ([keys::SAVE, keys::EXAMPLES, keys::TABLES, keys::SAVE_PROGRAM], [keys::SUSPEND, keys::HELP, keys::QUIT]);
         let list = [&keys::IN_A_LIST[..], &[keys::CLOSE.saying("close", "Close the list")], &ending].concat();
         match self.focus {
-            _ if self.loading.is_some() => [&[keys::CLOSE.saying("cancel", "Stop reading")][..], &ending].concat(),
+            _ if self.loading.is_some() => [&[keys::CANCEL][..], &ending].concat(),
             _ if self.picker.is_some() => list,
             Focus::Editor => [
                 &tab("watch it")[..],
@@ -306,7 +321,7 @@ impl Screen for Playground {
     fn update(&mut self, action: Action, context: &mut Context) -> Route {
         const ROUND: [Focus; 3] = [Focus::Editor, Focus::Lanes, Focus::Settings];
         match (&action, self.focus) {
-            (Action::Close, _) if self.loading.is_some() => self.cancel_load(context),
+            (Action::Cancel, _) => self.cancel_load(context),
             _ if self.loading.is_some() => {}
             _ if self.picker.is_some() => return self.in_picker(&action, context),
             // A run that is taking long is the first thing that Esc stops.
@@ -323,13 +338,13 @@ impl Screen for Playground {
             (Action::Examples, _) => self.focus = Focus::Examples(0),
             (Action::Save, _) => {
                 let path = self
-                    .path
-                    .clone()
+                    .path()
+                    .cloned()
                     .unwrap_or_else(|| format!("join.{}", self.editor.listing.language.extension()).into());
                 context.effects.push(Effect::Save {
                     path,
                     text: self.editor.text().to_owned(),
-                    is_new: self.path.is_none(),
+                    is_new: self.path().is_none(),
                 });
             }
             (Action::Close, Focus::Editor) => self.set_focus(Focus::Lanes),
@@ -363,8 +378,10 @@ impl Screen for Playground {
             }
             Message::Saved(path, text) => {
                 context.notice = Some(format!("Saved as {}", path.display()));
+                let path = std::path::absolute(&path).unwrap_or(path);
                 context.effects.push(Effect::Watch(path.clone()));
-                (self.path, self.saved, self.is_stock) = (Some(path), text, false);
+                self.set_draft(None, context);
+                (self.slot, self.saved, self.is_stock) = (Slot::File(path), text, false);
                 self.keep_draft(context);
             }
             _ => {}
@@ -372,7 +389,7 @@ impl Screen for Playground {
     }
 
     fn file_changed(&mut self, path: &std::path::Path, text: &str, context: &mut Context) {
-        if self.path.as_deref() == Some(path) && text != self.saved {
+        if self.path().is_some_and(|own| own == path) && text != self.saved {
             let note = if self.is_unsaved() { " Ctrl-Z in the editor brings your own changes back." } else { "" };
             context.notice = Some(format!("{} changed, and has been reloaded.{note}", path.display()));
             let language = self.editor.listing.language;

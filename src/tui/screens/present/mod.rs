@@ -7,7 +7,7 @@ mod notes;
 use ratatui::layout::Rect;
 
 pub use self::notes::Notes;
-use super::{Playground, Screen, Script, is_choice, picked};
+use super::{Opening, Playground, Screen, is_choice, picked};
 use crate::course::Talk;
 use crate::tui::app::{Context, Route};
 use crate::tui::canvas::{Canvas, Target};
@@ -148,7 +148,7 @@ impl Present {
         let Some(walk) = &mut self.tour.walk else { return Route::Stay };
         match action {
             Action::Experiment if !self.is_held => {
-                return Route::Open(Playground::open(Script::from_lesson(walk), context));
+                return Route::Open(Playground::open(Opening::from_lesson(walk), context));
             }
             Action::JumpList => self.overlay = Overlay::Jump(walk.at),
             Action::Jump(end) => {
