@@ -1,19 +1,17 @@
-//! The waits that a user meets: a lesson opening, a frame, a script, and joins of millions of rows.
+//! The waits that a user meets: a lesson opening, a frame, a script, marking a class, and a long log.
+
+use std::io::Write;
 
 use divan::Bencher;
 use joinlab::course::progress::Progress;
-use joinlab::course::{self, Course, Place, Variant};
+use joinlab::course::tasks::Given;
+use joinlab::course::{self, Assignment, Course, HandIn, Homework, Place, Variant, grading};
 use joinlab::limits::Budget;
 use joinlab::script::{self, Environment, Language, Transcript};
 use joinlab::tui::{App, Context, Headless, Start, Theme};
 
 fn main() {
     divan::main();
-}
-
-fn run(source: &str) {
-    let outcome = script::run(source, Language::Python, &Environment::default(), &mut Transcript::default());
-    assert!(outcome.error.is_none(), "{:?}", outcome.error);
 }
 
 #[divan::bench(args = 1..=16, sample_count = 10)]
@@ -31,16 +29,44 @@ fn frame_in_mid_shuffle(bencher: Bencher, (width, height): (u16, u16)) {
     bencher.bench_local(|| screen.frame());
 }
 
-#[divan::bench]
-fn small_script() {
-    run(joinlab::course::assets::examples()[0].1);
+/// Each student answers the first 20 exercises, on data of their own.
+#[divan::bench(sample_count = 3)]
+fn grade_300_hand_ins(bencher: Bencher) {
+    let (folder, whole) = (tempfile::tempdir().unwrap(), Assignment::whole_course(&Course::built_in().unwrap()));
+    let assignment = Assignment { id: Some("week".to_owned()), exercises: whole.exercises[..20].to_vec(), ..whole };
+    let hand_in = |student: usize| {
+        let (homework, mut progress) =
+            (Homework { assignment: assignment.clone(), student: student.to_string() }, Progress::default());
+        for (place, _) in &assignment.exercises {
+            let step = homework.prepare(place, Language::ALL[student % 3], &Budget::default()).unwrap();
+            let given = Given { typed: step.question.unwrap().solution(), language: step.variant.language };
+            progress.homework.insert(homework.key(place), given);
+        }
+        let path = folder.path().join(student.to_string());
+        std::fs::write(&path, HandIn::gather(&homework, &progress).unwrap().to_json()).unwrap();
+        path
+    };
+    let paths: Vec<_> = (0..300).map(hand_in).collect();
+    bencher
+        .bench(|| grading::grade(&paths, &assignment).into_iter().map(|own| own.script.unwrap().score()).sum::<f64>());
 }
 
-#[divan::bench(args = ["merge", "shuffle_hash", "broadcast"], sample_count = 5)]
-fn ten_million_rows_join_one_million(hint: &str) {
-    run(&format!(
-        "facts = spark.range(10_000_000).selectExpr('id * 7919 % 1000003 AS k', 'id AS v')\n\
-         keys = spark.range(1_000_000).selectExpr('id AS k', 'id % 100 AS g')\n\
-         facts.join(keys.hint('{hint}'), 'k').groupBy('g').sum('v').collect()"
-    ));
+/// A recorded log, with each task repeated until it fills 1 GB.
+#[divan::bench(sample_count = 3)]
+fn read_a_large_event_log(bencher: Bencher) {
+    let log = zstd::decode_all(&include_bytes!("../tests/spark/logs/spark-4.3/events_1_app.zstd")[..]).unwrap();
+    let (log, mut file) = (String::from_utf8(log).unwrap(), tempfile::NamedTempFile::new().unwrap());
+    let is_task = |line: &&str| line.contains("SparkListenerTask");
+    let copies = (1 << 30) / log.lines().filter(is_task).map(str::len).sum::<usize>();
+    for line in log.split_inclusive('\n') {
+        file.write_all(line.repeat(if is_task(&line) { copies } else { 1 }).as_bytes()).unwrap();
+    }
+    bencher.bench(|| joinlab::eventlog::read(file.path(), &Budget::default(), &|_| {}).unwrap());
+}
+
+#[divan::bench]
+fn small_script() {
+    let source = course::assets::examples()[0].1;
+    let outcome = script::run(source, Language::Python, &Environment::default(), &mut Transcript::default());
+    assert!(outcome.error.is_none(), "{:?}", outcome.error);
 }

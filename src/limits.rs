@@ -83,6 +83,16 @@ impl Budget {
         if self.cancelled.load(Relaxed) { Err(Error::new(ErrorKind::Cancelled, "cancelled")) } else { Ok(()) }
     }
 
+    pub fn exhausted(&self) -> Error {
+        let message = format!("this needs more than joinlab's memory limit of {} MB", self.allowance.memory >> 20);
+        Error::limit(message).help("use fewer rows, or raise the limit with --max-memory")
+    }
+
+    /// Call before making something that takes `bytes` only for a moment.
+    pub fn check_room(&self, bytes: usize) -> Result<()> {
+        self.reserve().grow(bytes)
+    }
+
     /// An empty reservation, which gives back what it grew to when it is dropped.
     pub fn reserve(&self) -> Reservation {
         Reservation { budget: self.clone(), bytes: AtomicU64::new(0) }
@@ -98,11 +108,12 @@ pub struct Reservation {
 impl Reservation {
     /// Call before allocating or keeping `bytes` more.
     pub fn grow(&self, bytes: usize) -> Result<()> {
+        // The allocator rounds each block up, and cannot always use the gaps between them.
+        let bytes = bytes.saturating_add(bytes / 4);
         let (capacity, used) = (self.budget.allowance.memory, &self.budget.used);
         let fits = |used: u64| used.checked_add(bytes as u64).filter(|total| *total <= capacity);
         if used.fetch_update(Relaxed, Relaxed, fits).is_err() {
-            let message = format!("this needs more than joinlab's memory limit of {} MB", capacity >> 20);
-            return Err(Error::limit(message).help("use fewer rows, or raise the limit with --max-memory"));
+            return Err(self.budget.exhausted());
         }
         self.bytes.fetch_add(bytes as u64, Relaxed);
         Ok(())

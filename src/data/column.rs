@@ -192,7 +192,10 @@ impl ColumnBuilder {
             Self::Int(mut builder) => Column::new(builder.finish()),
             Self::Float(mut builder) => Column::new(builder.finish()),
             Self::Decimal(mut builder) => Column::new(builder.finish()),
-            Self::Str(mut builder) => Column::new(builder.finish()),
+            Self::Str(builder) => {
+                // A copy has no spare room, which would be held and not charged.
+                Column::new(builder.finish_cloned())
+            }
             Self::List { elements, lengths } => {
                 let elements = elements.finish().0;
                 let field = Arc::new(arrow_schema::Field::new_list_field(elements.data_type().clone(), true));

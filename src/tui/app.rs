@@ -26,7 +26,7 @@ pub struct App {
     popup: Option<Popup>,
     /// What was typed ahead of a screen that is not ready for it.
     waiting: VecDeque<Event>,
-    theme: Theme,
+    pub(super) theme: Theme,
     pub context: Context,
 }
 

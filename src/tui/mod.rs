@@ -43,6 +43,8 @@ use crate::course::store::Store;
 use crate::limits::Budget;
 
 const FRAME: Duration = Duration::from_micros(1_000_000 / 60);
+/// A busy picture gets fewer frames, so that it plays over a slow link too.
+const MOST_BYTES_A_SECOND: u64 = 42_000;
 
 /// Runs until the user quits, and gives the exit code.
 pub fn run(app: App, store: Store, budget: Budget) -> io::Result<u8> {
@@ -64,7 +66,8 @@ async fn event_loop(
 ) -> io::Result<u8> {
     let (sender, mut signals) = unbounded_channel();
     terminal::watch_signals(move |signal| drop(sender.send(signal)))?;
-    let (mut terminal, _restores) = terminal::open()?;
+    let sent = std::rc::Rc::default();
+    let (mut terminal, _restores) = terminal::open(std::rc::Rc::clone(&sent))?;
     let (mut events, mut drawn) = (EventStream::new(), None::<ratatui::buffer::Buffer>);
     let mut late_answer = terminal::LateAnswer::default();
     loop {
@@ -90,6 +93,7 @@ async fn event_loop(
             terminal.swap_buffers();
             ratatui::backend::Backend::flush(terminal.backend_mut())?;
         }
+        let rest = FRAME.max(Duration::from_millis(sent.take() * 1000 / MOST_BYTES_A_SECOND)).min(8 * FRAME);
         let is_worth_a_frame = |event: &io::Result<Event>| !matches!(event, Ok(Event::Mouse(mouse)) if matches!(mouse.kind, MouseEventKind::Moved | MouseEventKind::Drag(_)));
         let mut wanted = (&mut events).filter(|event| std::future::ready(is_worth_a_frame(event)));
         let (mut event, mut message) = (None, None);
@@ -103,13 +107,14 @@ async fn event_loop(
                 Signal::End(code) => return Ok(code),
                 Signal::Suspend => app.context.effects.push(Effect::Suspend),
             },
-            () = tokio::time::sleep_until(started + FRAME), if was_moving => {}
+            () = tokio::time::sleep_until(started + rest), if was_moving => {}
         }
         app.tick(started.elapsed().as_secs_f32());
         if let Some(Event::Resize(..)) = event {
             drawn = None;
         }
         event.into_iter().filter(|event| !late_answer.holds(event)).for_each(|event| app.handle(event));
+        app.theme.palette = late_answer.palette.take().unwrap_or(app.theme.palette);
         message.into_iter().for_each(|message| app.receive(message));
     }
 }

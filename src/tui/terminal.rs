@@ -1,6 +1,8 @@
 //! Taking the terminal over, and giving it back however the app ends.
 
-use std::io::{self, BufWriter, Stdout, Write};
+use std::cell::Cell;
+use std::io::{self, BufWriter, Write};
+use std::rc::Rc;
 use std::time::Duration;
 
 use crossterm::event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture};
@@ -9,10 +11,24 @@ use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
 use terminal_colorsaurus::{QueryOptions, ThemeMode};
+use xterm_color::Color;
 
 use super::theme::Palette;
 
-pub type Terminal = ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>;
+pub type Terminal = ratatui::Terminal<CrosstermBackend<BufWriter<Counted>>>;
+
+/// Standard output, and how many bytes it has been given.
+pub struct Counted(Rc<Cell<u64>>);
+
+impl Write for Counted {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        io::stdout().write(bytes).inspect(|count| self.0.update(|sent| sent + *count as u64))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
+    }
+}
 
 /// Restores the terminal when dropped.
 pub struct Guard;
@@ -23,10 +39,10 @@ impl Drop for Guard {
     }
 }
 
-/// Asks the terminal for its background. One that does not answer at once is taken to be dark.
+/// Asks the terminal for its background. The first frame does not wait for a slow link: see `LateAnswer`.
 pub fn detect_palette() -> Palette {
     let mut options = QueryOptions::default();
-    options.timeout = Duration::from_millis(100);
+    options.timeout = Duration::from_millis(20);
     if matches!(terminal_colorsaurus::theme_mode(options), Ok(ThemeMode::Light)) {
         Palette::Light
     } else {
@@ -34,30 +50,33 @@ pub fn detect_palette() -> Palette {
     }
 }
 
-/// Drops an answer to `detect_palette` that comes too late, as over a slow link. It would arrive as typed keys.
+/// An answer to `detect_palette` that comes too late, as over a slow link. It arrives as typed keys.
 #[derive(Default)]
 pub struct LateAnswer {
-    keys_left: u8,
+    so_far: Option<String>,
+    pub palette: Option<Palette>,
 }
 
 impl LateAnswer {
+    /// Whether the event is a part of it, and so is no key.
     pub fn holds(&mut self, event: &Event) -> bool {
         let Event::Key(KeyEvent { code: KeyCode::Char(letter), modifiers, .. }) = *event else { return false };
-        let was_inside = self.keys_left > 0;
-        self.keys_left = match (letter, modifiers) {
-            (']', KeyModifiers::ALT) => 32,
-            ('\\', KeyModifiers::ALT) | ('g', KeyModifiers::CONTROL) => 0,
-            _ if letter.is_ascii_hexdigit() || "rg:;/".contains(letter) => self.keys_left.saturating_sub(1),
-            _ => {
-                self.keys_left = 0;
-                return false;
+        let is_part = letter.is_ascii_hexdigit() || "rg:;/".contains(letter);
+        match (letter, modifiers, self.so_far.take()) {
+            (']', KeyModifiers::ALT, _) => self.so_far = Some(String::new()),
+            ('\\', KeyModifiers::ALT, Some(answer)) | ('g', KeyModifiers::CONTROL, Some(answer)) => {
+                let background = answer.strip_prefix("11;").and_then(|own| Color::parse(own.as_bytes()).ok());
+                let palette = |own: Color| if own.perceived_lightness() > 0.5 { Palette::Light } else { Palette::Dark };
+                self.palette = background.map(palette);
             }
-        };
-        was_inside || self.keys_left > 0
+            (_, _, Some(answer)) if is_part && answer.len() < 32 => self.so_far = Some(format!("{answer}{letter}")),
+            _ => return false,
+        }
+        true
     }
 }
 
-pub fn open() -> io::Result<(Terminal, Guard)> {
+pub fn open(sent: Rc<Cell<u64>>) -> io::Result<(Terminal, Guard)> {
     crate::error::on_panic(|report| {
         leave();
         report();
@@ -66,7 +85,7 @@ pub fn open() -> io::Result<(Terminal, Guard)> {
     });
     let guard = Guard;
     enter()?;
-    Ok((Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?, guard))
+    Ok((Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, Counted(sent))))?, guard))
 }
 
 pub fn enter() -> io::Result<()> {

@@ -114,6 +114,16 @@ fn rows_move_by_themselves_after_one_key() {
 }
 
 #[test]
+fn a_late_answer_about_the_background_sets_the_colours_and_presses_no_key() {
+    let home = tempfile::tempdir().unwrap();
+    let mut session = Session::start(env!("CARGO_BIN_EXE_joinlab"), &[], home.path());
+    let colours = |screen: &vt100::Screen| screen.cell(0, 2).map(|cell| (cell.fgcolor(), cell.bgcolor()));
+    let dark = colours(session.sees("The course").parser.screen());
+    session.press("\x1b]11;rgb:ffff/ffff/eeee\x07").until(|screen| colours(screen) != dark);
+    session.sees("The course").press("q").ends_restored(0);
+}
+
+#[test]
 fn sigterm_restores_the_terminal() {
     let home = tempfile::tempdir().unwrap();
     Session::joinlab(&[], home.path()).sees("The course").signal("TERM").ends_restored(143);

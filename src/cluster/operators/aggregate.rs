@@ -5,8 +5,9 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::reduce::Reducer;
 use crate::cluster::task::Task;
-use crate::data::{Batch, Column, Key, Keys, Sink};
+use crate::data::{Batch, Column, Key, Keys, Sink, Value};
 use crate::error::Result;
+use crate::limits::Budget;
 use crate::plan::Tree;
 use crate::plan::expr;
 use crate::plan::physical::{Aggregation, Algorithm, Exec, Mode};
@@ -49,13 +50,18 @@ impl Tails {
 }
 
 impl Groups {
-    fn assign(&mut self, columns: Vec<Column>, len: usize) -> Result<Vec<u32>> {
+    fn assign(&mut self, columns: Vec<Column>, len: usize, budget: &Budget) -> Result<Vec<u32>> {
         let (keys, mut firsts) = (Keys::for_matching(&columns)?, Vec::new());
         // Looking up all the known keys first lets the processor wait for many cache misses at once.
         let known = |row: usize| {
             self.table.find(keys.get(row).hash(&self.hasher), |group| self.tails.key(group) == keys.get(row))
         };
         let mut numbers: Vec<_> = (0..len).map(|row| known(row).map_or(u32::MAX, |(_, number)| *number)).collect();
+        // The table doubles, so its next size may be far more than has been charged for its groups.
+        let unknown = numbers.iter().filter(|number| **number == u32::MAX).count();
+        let grown =
+            self.table.try_reserve(unknown.min(self.table.len()), |group| self.tails.key(group).hash(&self.hasher));
+        grown.map_err(|_| budget.exhausted())?;
         for (row, number) in numbers.iter_mut().enumerate() {
             if keys.has_null(row) && !keys.encodes_nulls() {
                 *number = *self.null_group.get_or_insert(self.count);
@@ -94,14 +100,19 @@ pub(in crate::cluster) fn run(
     task.run(input, partition, &mut |batch| {
         let (keys, before) = (evaluator.columns(&aggregation.keys, &batch)?, groups.count);
         let key_bytes = keys.iter().map(Column::memory).sum::<usize>() / batch.len;
-        let numbers = if keys.is_empty() { vec![0; batch.len] } else { groups.assign(keys, batch.len)? };
+        let numbers =
+            if keys.is_empty() { vec![0; batch.len] } else { groups.assign(keys, batch.len, task.job.budget)? };
         memory.grow((groups.count - before) as usize * (64 + 3 * key_bytes + 72 * reducers.len()))?;
         for (reducer, call) in reducers.iter_mut().zip(&aggregation.calls) {
             let inputs = if call.mode.reads_rows() { call.args.clone() } else { expr::exprs(&call.buffer) };
             let inputs = evaluator.columns(&inputs, &batch)?;
             let bytes = inputs.iter().map(Column::memory).sum::<usize>();
             let new_share = bytes / batch.len * (groups.count - before) as usize;
-            memory.grow(if call.aggregate.function.collects() { 4 * bytes } else { new_share })?;
+            memory.grow(if call.aggregate.function.collects() {
+                4 * (bytes + size_of::<Value>() * batch.len)
+            } else {
+                3 * new_share
+            })?;
             reducer.add(&inputs, &numbers, groups.count as usize).map_err(|error| error.at(exec.span))?;
         }
         members.extend(batch.ids.map(|ids| (ids, numbers)));

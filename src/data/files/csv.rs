@@ -2,10 +2,9 @@
 
 use bytes::Bytes;
 use csv::{ByteRecord, Reader, ReaderBuilder};
-use rayon::prelude::*;
 
 use super::options::{Mode, TimeFormats};
-use super::{Options, Scan, Sink, unreadable, whole_lines};
+use super::{Options, Scan, Sink, in_pieces, unreadable, whole_lines};
 use crate::data::{BATCH_ROWS, Batch, ColumnBuilder, DataType, Field, Value, decimal};
 use crate::error::{Error, Result};
 
@@ -101,16 +100,15 @@ impl Records<'_> {
 }
 
 pub(super) fn infer(files: &[(&str, &Bytes)], options: &Options) -> Result<Vec<Field>> {
-    const PIECE: usize = 1 << 20;
     let dialect = Dialect::new(options)?;
     let Some(first) = files.iter().find_map(|(_, bytes)| dialect.records(bytes).next().cloned()) else {
         return Ok(Vec::new());
     };
     let header = options.flag("header");
-    let scan = |(bytes, start, step): (&Bytes, usize, usize)| {
+    let scan = |lines: &[u8], is_first: bool| {
         let mut types = vec![DataType::Null; first.len()];
-        let mut records = dialect.records(whole_lines(bytes, start..start + step));
-        if header && start == 0 {
+        let mut records = dialect.records(lines);
+        if header && is_first {
             records.next();
         }
         while let Some(record) = records.next() {
@@ -122,16 +120,7 @@ pub(super) fn infer(files: &[(&str, &Bytes)], options: &Options) -> Result<Vec<F
         }
         types
     };
-    let mut pieces = Vec::new();
-    for (_, bytes) in files.iter().filter(|_| options.flag("inferschema")) {
-        let step = if options.is_multiline() { bytes.len().max(1) } else { PIECE };
-        pieces.extend((0..bytes.len()).step_by(step).map(|start| (*bytes, start, step)));
-    }
-    let found: Vec<_> = if pieces.len() > 1 {
-        pieces.into_par_iter().map(scan).collect()
-    } else {
-        pieces.into_iter().map(scan).collect()
-    };
+    let found = in_pieces(if options.flag("inferschema") { files } else { &[] }, options, scan);
     let titles: Vec<_> = (0..first.len()).map(|index| dialect.text(&first, index).filter(|_| header)).collect();
     let mut uses = std::collections::HashMap::<_, usize>::new();
     titles.iter().flatten().for_each(|title| *uses.entry(title.to_ascii_lowercase()).or_default() += 1);

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde_json::{Map, Value as Json};
 
 use super::options::{Mode, TimeFormats};
-use super::{Options, Scan, Sink, unreadable, whole_lines};
+use super::{Options, Scan, Sink, in_pieces, unreadable, whole_lines};
 use crate::data::{BATCH_ROWS, Batch, DataType, Field, Value};
 use crate::error::{Error, Result};
 
@@ -69,14 +69,21 @@ fn nulls_as_strings(ty: DataType) -> DataType {
 }
 
 pub(super) fn infer(files: &[(&str, &Bytes)], options: &Options) -> Result<Vec<Field>> {
-    let mut types = BTreeMap::new();
-    for record in files.iter().flat_map(|(_, bytes)| records(bytes, options)) {
-        let corrupt =
-            || [(CORRUPT.to_owned(), Json::from(""))].into_iter().filter(|_| options.mode() == Mode::Permissive);
-        for (name, json) in record.unwrap_or_else(|_| corrupt().collect()) {
-            let ty = types.entry(name).or_insert(DataType::Null);
-            *ty = merge(ty.clone(), type_of(&json, options)?);
+    let widen = |types: &mut BTreeMap<String, DataType>, name, own| {
+        let ty = types.entry(name).or_insert(DataType::Null);
+        *ty = merge(ty.clone(), own);
+    };
+    let corrupt = || [(CORRUPT.to_owned(), Json::from(""))].into_iter().filter(|_| options.mode() == Mode::Permissive);
+    let scan = |lines: &[u8], _| {
+        let mut types = BTreeMap::new();
+        for (name, json) in records(lines, options).flat_map(|record| record.unwrap_or_else(|_| corrupt().collect())) {
+            widen(&mut types, name, type_of(&json, options)?);
         }
+        Ok::<_, Error>(types)
+    };
+    let mut types = BTreeMap::new();
+    for found in in_pieces(files, options, scan) {
+        found?.into_iter().for_each(|(name, own)| widen(&mut types, name, own));
     }
     Ok(types.into_iter().map(|(name, ty)| Field::nullable(name, nulls_as_strings(ty))).collect())
 }

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
+use rayon::prelude::*;
 
 pub use options::Options;
 
@@ -287,6 +288,22 @@ fn whole_lines(bytes: &[u8], range: Range<usize>) -> &[u8] {
         None => bytes.len(),
     };
     &bytes[after(range.start)..after(range.end)]
+}
+
+/// Does `work` on the files' lines, a megabyte at a time and in parallel. It is told if they are a file's first.
+fn in_pieces<T: Send>(files: &[(&str, &Bytes)], options: &Options, work: impl Fn(&[u8], bool) -> T + Sync) -> Vec<T> {
+    let mut pieces = Vec::new();
+    for (_, bytes) in files {
+        let step = if options.is_multiline() { bytes.len().max(1) } else { 1 << 20 };
+        pieces
+            .extend((0..bytes.len()).step_by(step).map(|start| (whole_lines(bytes, start..start + step), start == 0)));
+    }
+    match pieces[..] {
+        // A small file is done sooner than threads can start.
+        [(lines, is_first)] => vec![work(lines, is_first)],
+        [] => Vec::new(),
+        _ => pieces.into_par_iter().map(|(lines, is_first)| work(lines, is_first)).collect(),
+    }
 }
 
 fn unreadable(name: &str, cause: impl std::fmt::Display) -> Error {

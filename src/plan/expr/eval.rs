@@ -91,8 +91,7 @@ impl<'a> Evaluator<'a> {
 
     fn eval_node(&mut self, expr: &Expr, batch: &Batch) -> Result<Column> {
         let constant = |value: &Value| {
-            let memory = self.budget.reserve();
-            memory.grow(value.memory() * batch.len).map(|()| Column::repeat(value, &expr.ty, batch.len))
+            self.budget.check_room(value.memory() * batch.len).map(|()| Column::repeat(value, &expr.ty, batch.len))
         };
         let node = std::ptr::from_ref::<super::Node>(expr) as usize;
         Ok(match &expr.op {

@@ -77,7 +77,10 @@ impl Interpreter<'_, '_> {
         let length = list.items.borrow().len();
         match name {
             "append" => self.allocate(2).and_then(|()| args.one()).map(|item| list.items.borrow_mut().push(item))?,
-            "extend" => self.items(&args.one()?).map(|items| list.items.borrow_mut().extend(items))?,
+            "extend" => {
+                let items = self.items(&args.one()?)?;
+                self.allocate(items.len()).map(|()| list.items.borrow_mut().extend(items))?;
+            }
             "insert" => {
                 let [place, item] = args.bind(["index", "object"])?;
                 self.spend(length / 64)?;

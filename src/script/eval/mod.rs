@@ -81,7 +81,9 @@ impl Interpreter<'_, '_> {
 
     /// Call before making a collection of `count` items.
     pub fn allocate(&mut self, count: usize) -> Result<()> {
-        self.session.memory.grow(count.saturating_mul(size_of::<Object>()))?;
+        let bytes = count.saturating_mul(size_of::<Object>());
+        // It is often built in one place and then copied to another.
+        self.session.memory.grow(bytes).and_then(|()| self.session.environment.budget.check_room(bytes))?;
         self.spend(count / 8)
     }
 

@@ -112,6 +112,7 @@ impl Interpreter<'_, '_> {
         Ok(Some(match (left, operator, right) {
             (Str(_), "+", other) | (other, "+", Str(_)) if self.is_scala() || other.as_str().is_some() => {
                 let (a, b) = (self.show(left)?, self.show(right)?);
+                self.session.environment.budget.check_room(4 * (a.len() + b.len()))?;
                 self.spend((a.len() + b.len()) / 256)?;
                 (a + &b).into()
             }

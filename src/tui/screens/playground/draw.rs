@@ -116,7 +116,7 @@ fn draw_editor(own: &Playground, canvas: &mut Canvas, area: Rect) {
     };
     let main = view::narrate(canvas, area, &narration, 3);
     let (left, side) = split_left(main, main.width - (main.width * 7 / 20).min(72));
-    let inside = canvas.pane(left, "Opening", own.editor.listing.language.title());
+    let inside = canvas.pane(left, "Script", own.editor.listing.language.title());
     own.editor.draw(
         canvas,
         inside,
