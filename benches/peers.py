@@ -57,16 +57,23 @@ class Work:
         return f'{views}result = spark.sql("{self.query}")'
 
     def duckdb(self) -> str:
-        return f"WITH a AS (FROM '{self.a}'), b AS (FROM '{self.b}') SELECT count(*), sum(v), sum(w) FROM ({self.query})"
+        return (
+            f"WITH a AS (FROM '{self.a}'), b AS (FROM '{self.b}') SELECT count(*), sum(v), sum(w) FROM ({self.query})"
+        )
 
 
 class Tiny(Work):
     def pyspark(self) -> str:
-        a, b = (f"spark.createDataFrame([{rows}], {names})" for rows, names in [(self.a, "['k', 'v']"), (self.b, "['k', 'w']")])
+        a, b = (
+            f"spark.createDataFrame([{rows}], {names})"
+            for rows, names in [(self.a, "['k', 'v']"), (self.b, "['k', 'w']")]
+        )
         return f"result = {a}.join({b}, 'k')"
 
     def duckdb(self) -> str:
-        return f"SELECT count(*), sum(v), sum(w) FROM (VALUES {self.a}) a(k, v) JOIN (VALUES {self.b}) b(k, w) USING (k)"
+        return (
+            f"SELECT count(*), sum(v), sum(w) FROM (VALUES {self.a}) a(k, v) JOIN (VALUES {self.b}) b(k, w) USING (k)"
+        )
 
 
 def join(hint: str, kind: str = "", columns: str = "v, w") -> str:
@@ -87,7 +94,12 @@ WORKS = [
     Work("Broadcast, 10M × 2M", *LARGE, join("BROADCAST")),
     Work("Broadcast, semi, 10M × 200k", "facts.parquet", "keys_200k.parquet", join("BROADCAST", "SEMI", "v, k AS w")),
     Work("Broadcast, string keys, 2M × 200k, CSV", "clicks.csv", "users.csv", join("BROADCAST")),
-    Work("Nested loop, 1M × 200", "facts_1m.parquet", "bands.parquet", "SELECT v, w FROM a JOIN b ON k >= low AND k < high"),
+    Work(
+        "Nested loop, 1M × 200",
+        "facts_1m.parquet",
+        "bands.parquet",
+        "SELECT v, w FROM a JOIN b ON k >= low AND k < high",
+    ),
     Work("Group 10M rows into 2M", *LARGE, "SELECT max(v) AS v, count(*) AS w FROM a GROUP BY k"),
     Work("Distinct, 10M rows", *LARGE, "SELECT DISTINCT k AS v, v % 2 AS w FROM a"),
     Work("Top 1,000 of 10M rows", *LARGE, "SELECT v, k AS w FROM a ORDER BY k, v LIMIT 1000"),
@@ -109,7 +121,10 @@ def connect(peer: str) -> Callable[[Work], str]:
         spark = builder.remote(f"sc://127.0.0.1:{server.listening_address[1]}").getOrCreate()
     else:
         quiet = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
-        spark, server = builder.master("local[4]").config(map={**quiet, "spark.driver.memory": "4g"}).getOrCreate(), None
+        spark, server = (
+            builder.master("local[4]").config(map={**quiet, "spark.driver.memory": "4g"}).getOrCreate(),
+            None,
+        )
 
     def run(work: Work) -> str:
         with contextlib.redirect_stdout(io.StringIO()) as printed:

@@ -106,7 +106,7 @@ fn main() {
     for size in [SMALL, (120, 36), (200, 55)] {
         for line in ["learn 1 --step 5", "learn 5 --step 2", "play bars.py"] {
             let mut session = Session::start(line, size);
-            session.sees("network");
+            session.sees("driver");
             session.press(if line.starts_with("play") { "c" } else { "" });
             session.bytes_in(Duration::from_millis(50));
             let busiest = (0..8).map(|_| session.bytes_in(Duration::from_secs(1))).max().unwrap_or(0);

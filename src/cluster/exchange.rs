@@ -193,7 +193,8 @@ fn range_bounds(job: &Job, input: &Exec, order: &[SortOrder], count: usize) -> R
             Ok(true)
         })?;
     }
-    let sample = sort::sorted(job, &Batch::concat(&expr::types(&input.output), &samples)?, order, &input.output)?;
+    let sample = Batch::concat(&expr::types(&input.output), &samples)?;
+    let sample = sample.take(&sort::in_order(job, &sample, order, &input.output)?)?;
     let keys = sort::keys(job, &sample, order, &input.output)?;
     let (count, mut bounds) = (count.min(sample.len), Vec::<u32>::new());
     for row in 0..sample.len {

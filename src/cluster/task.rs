@@ -70,12 +70,7 @@ impl Task<'_> {
                 self.run(exec.child(), partition, &mut |batch| sink(evaluator.filter(condition, &batch)?))
             }
             Op::ColumnarToRow => self.run(exec.child(), partition, sink),
-            Op::Sort { order, .. } => {
-                let memory = self.job.budget.reserve();
-                let rows = self.whole(exec.child(), partition, &memory)?;
-                memory.grow(rows.memory() + 16 * rows.len)?;
-                if rows.len == 0 { Ok(true) } else { sink(sort::sorted(self.job, &rows, order, input)?) }
-            }
+            Op::Sort { order, .. } => sort::run(self, exec, order, partition, sink),
             Op::Join(own) => join::run(self, exec, own, partition, sink),
             Op::Aggregate(own) => aggregate::run(self, exec, own, partition, sink),
             Op::LocalLimit(limit) | Op::GlobalLimit(limit) => {

@@ -43,7 +43,8 @@ impl Drop for Guard {
 pub fn detect_palette() -> Palette {
     let mut options = QueryOptions::default();
     options.timeout = Duration::from_millis(20);
-    if matches!(terminal_colorsaurus::theme_mode(options), Ok(ThemeMode::Light)) {
+    // A Windows console that does not answer can hold the query for good.
+    if cfg!(unix) && matches!(terminal_colorsaurus::theme_mode(options), Ok(ThemeMode::Light)) {
         Palette::Light
     } else {
         Palette::Dark
@@ -107,6 +108,7 @@ pub fn leave() {
     io::stdout().flush().ok();
 }
 
+#[cfg_attr(not(unix), expect(dead_code, reason = "only Unix has signals"))]
 pub enum Signal {
     /// With the exit code that a shell expects.
     End(u8),

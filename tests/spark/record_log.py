@@ -22,7 +22,6 @@ from typing import Any
 
 import pyspark
 from pyspark.sql import SparkSession
-
 from record import exchanges
 
 VERSION = pyspark.__version__[:3]
@@ -53,7 +52,10 @@ SPLITS = {
 QUERIES = {
     "sort-merge": (STATIC, "SELECT count(*), sum(v) FROM sales JOIN shops USING (k)"),
     "broadcast": ({}, "SELECT town, sum(v) FROM sales JOIN shops USING (k) GROUP BY town"),
-    "adaptive": ({"autoBroadcastJoinThreshold": "100k"}, "SELECT count(v) FROM sales JOIN (SELECT id AS k FROM range(3000000) WHERE id % 9999 = 0) USING (k)"),
+    "adaptive": (
+        {"autoBroadcastJoinThreshold": "100k"},
+        "SELECT count(v) FROM sales JOIN (SELECT id AS k FROM range(3000000) WHERE id % 9999 = 0) USING (k)",
+    ),
     "skew": (STATIC, "SELECT sum(v) FROM clicks LEFT JOIN (SELECT id AS k FROM range(900000)) USING (k)"),
     "split": (SPLITS, "SELECT sum(v) FROM clicks JOIN (SELECT id AS k FROM range(900000)) USING (k)"),
     "nested loop": ({}, "SELECT count(*) FROM sales s JOIN shops t ON s.k < t.k AND s.v < 3000"),

@@ -2,21 +2,54 @@
 
 use std::collections::VecDeque;
 
+use arrow_array::UInt32Array;
+
 use crate::cluster::job::Job;
-use crate::data::{Batch, DataType, Keys};
+use crate::cluster::task::Task;
+use crate::data::{BATCH_ROWS, Batch, DataType, Keys, Sink};
 use crate::error::Result;
+use crate::plan::Tree;
 use crate::plan::expr::{Attribute, SortOrder};
+use crate::plan::physical::Exec;
 
 pub(in crate::cluster) fn keys(job: &Job, rows: &Batch, order: &[SortOrder], columns: &[Attribute]) -> Result<Keys> {
     let directions: Vec<_> = order.iter().map(|key| key.direction).collect();
     Keys::for_sorting(&job.evaluator(columns, 0).columns(order.iter().map(|key| &key.expr), rows)?, &directions)
 }
 
-pub(in crate::cluster) fn sorted(job: &Job, rows: &Batch, order: &[SortOrder], columns: &[Attribute]) -> Result<Batch> {
+pub(in crate::cluster) fn run(
+    task: &Task,
+    exec: &Exec,
+    order: &[SortOrder],
+    partition: usize,
+    sink: &mut Sink,
+) -> Result<bool> {
+    let memory = task.job.budget.reserve();
+    let rows = task.whole(exec.child(), partition, &memory)?;
+    memory.grow(rows.memory() + 16 * rows.len)?;
+    if rows.len == 0 {
+        return Ok(true);
+    }
+    let places = in_order(task.job, &rows, order, &exec.child().output)?;
+    // A batch at a time, so that the operators above work within the processor's cache.
+    for start in (0..rows.len).step_by(BATCH_ROWS) {
+        if !sink(rows.take(&places.slice(start, BATCH_ROWS.min(rows.len - start)))?)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+pub(in crate::cluster) fn in_order(
+    job: &Job,
+    rows: &Batch,
+    order: &[SortOrder],
+    columns: &[Attribute],
+) -> Result<UInt32Array> {
     let keys = keys(job, rows, order, columns)?;
     let is_radix = matches!(order, [only] if only.expr.ty != DataType::String && only.expr.ty.default_size() <= 8);
     if !is_radix || !keys.has_nulls() {
-        return rows.take(&keys.sort(&(0..rows.len as u32).collect::<Vec<_>>()).into());
+        return Ok(keys.sort(&(0..rows.len as u32).collect::<Vec<_>>()).into());
     }
     // Spark's radix sort makes room for each NULL by moving its oldest other row to the end, which shows in ties.
     let (mut nulls, mut others) = (Vec::new(), VecDeque::new());
@@ -29,7 +62,7 @@ pub(in crate::cluster) fn sorted(job: &Job, rows: &Batch, order: &[SortOrder], c
         }
     }
     nulls.extend(others);
-    rows.take(&keys.sort(&nulls).into())
+    Ok(keys.sort(&nulls).into())
 }
 
 /// The first `limit` rows in order.

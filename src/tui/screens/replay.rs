@@ -159,7 +159,8 @@ impl Screen for Replay {
                     .wanted
                     .filter(|_| wanted.is_none() && log.is_ok())
                     .map(|id| format!("The log has no query {id} that ran a task."));
-                (self.selected, self.log) = (wanted.unwrap_or(0), Some(log));
+                let notable = self.findings.iter().position(|own| !own.is_empty());
+                (self.selected, self.log) = (wanted.or(notable).unwrap_or(0), Some(log));
                 if wanted.is_some() {
                     self.play();
                 }

@@ -157,7 +157,11 @@ fn draw_flights(canvas: &mut Canvas, floor: &Floor, frame: &Frame) {
                     floor.along(from, to, 1, flow.from != flow.to || flow.to == Lane::Driver, progress),
                     mark(canvas.theme, flow.look),
                 );
-                canvas.put_at(at.x, at.y, glyph, style.bold());
+                // It passes behind words, since 155k with its last letter covered is another number.
+                let under = canvas.buffer.cell((at.x, at.y)).map_or("", |cell| cell.symbol());
+                if !under.starts_with(|letter: char| letter.is_ascii_alphanumeric() || letter == '.') {
+                    canvas.put_at(at.x, at.y, glyph, style.bold());
+                }
             }
         }
     }
