@@ -78,7 +78,7 @@ impl Drop for Session {
 }
 
 fn report(title: &str, once: impl FnMut(usize) -> Duration) {
-    let mut times: Vec<_> = (0..30).map(once).collect();
+    let mut times: Vec<_> = (0..100).map(once).collect();
     times.sort();
     println!("{title}: median {:.1?}, worst {:.1?}", times[times.len() / 2], times[times.len() - 1]);
 }

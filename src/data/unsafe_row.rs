@@ -54,7 +54,7 @@ pub fn total_size<'a>(batch: &Batch, types: impl IntoIterator<Item = &'a DataTyp
     (fixed * batch.len + batch.columns.iter().zip(types).map(variable).sum::<usize>()) as u64
 }
 
-/// The hash of a row's bytes, by which Spark orders rows before it deals them out round-robin.
+/// The hash of a row's bytes, by which Spark orders rows for a round-robin, and places keys in a hash table.
 pub fn hash_code(row: &[Value], types: &[DataType]) -> i32 {
     let fixed = header(row.len()) + 8 * row.len();
     let mut bytes = vec![0u8; fixed];

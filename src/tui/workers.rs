@@ -31,6 +31,9 @@ impl Workers {
         self.running = self.running.for_another_run();
         let (budget, messages, earlier) = (self.running.clone(), self.messages.clone(), self.engine_thread.take());
         let work = move || {
+            // Keys come first. On Linux this lowers only the thread, and those that it starts.
+            #[cfg(target_os = "linux")]
+            rustix::process::nice(5).ok();
             // The two share one budget, so the run before must give its memory back first.
             earlier.map(JoinHandle::join);
             job.run(&budget, &|done| {

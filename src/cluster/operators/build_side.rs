@@ -2,7 +2,7 @@
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
-use crate::data::{Batch, Column, Keys};
+use crate::data::{Batch, Column, DataType, Direction, Keys, unsafe_row};
 use crate::error::Result;
 
 const NO_ROW: u32 = u32::MAX;
@@ -27,6 +27,43 @@ enum Index {
 fn fingerprint(keys: &Keys, row: usize) -> u64 {
     let [high, low] = keys.get(row).head;
     high ^ low
+}
+
+/// The order in which a walk over the slots of Spark's `BytesToBytesMap` would meet rows with these keys.
+pub(super) fn in_sparks_table_order(rows: &Batch, types: &[DataType]) -> Result<Vec<u32>> {
+    const FIRST_SLOTS: usize = 128;
+    let keys = Keys::for_sorting(&rows.columns, &vec![Direction::ASCENDING; types.len()])?;
+    let find = |slots: &[(i32, u32)], hash: i32, row: u32| {
+        let (mut slot, mut step) = (hash as usize & (slots.len() - 1), 0);
+        while let (own, other @ ..NO_ROW) = slots[slot]
+            && (own != hash || keys.get(other as usize) != keys.get(row as usize))
+        {
+            step += 1;
+            slot = (slot + step) & (slots.len() - 1);
+        }
+        slot
+    };
+    let (mut slots, mut next, mut count) = (vec![(0, NO_ROW); FIRST_SLOTS], Vec::new(), 0);
+    for (row, values) in (0..).zip(rows.rows()) {
+        let hash = unsafe_row::hash_code(&values, types);
+        let slot = find(&slots, hash, row);
+        next.push(std::mem::replace(&mut slots[slot], (hash, row)).1);
+        count += usize::from(next[row as usize] == NO_ROW);
+        if 2 * count >= slots.len() {
+            let old = std::mem::replace(&mut slots, vec![(0, NO_ROW); 4 * count]);
+            for (hash, row) in old.into_iter().filter(|(_, row)| *row != NO_ROW) {
+                let slot = find(&slots, hash, row);
+                slots[slot] = (hash, row);
+            }
+        }
+    }
+    Ok(slots.into_iter().flat_map(|(_, first)| chain(first, &next)).collect())
+}
+
+/// The rows of one key.
+fn chain(first: u32, next: &[u32]) -> impl Iterator<Item = u32> {
+    let is_row = |row: &u32| *row != NO_ROW;
+    std::iter::successors(Some(first).filter(is_row), move |own| Some(next[*own as usize]).filter(is_row))
 }
 
 impl BuildSide {
@@ -137,10 +174,7 @@ impl BuildSide {
             } else if is_loop {
                 built.extend(0..self.rows.len as u32);
             } else {
-                let is_row = |row: &u32| *row != NO_ROW;
-                built.extend(std::iter::successors(Some(first).filter(is_row), |own| {
-                    Some(self.next[*own as usize]).filter(is_row)
-                }));
+                built.extend(chain(first, &self.next));
             }
             streamed.resize(built.len(), row as u32);
         }

@@ -4,7 +4,7 @@
 use arrow_array::{BooleanArray, UInt32Array};
 use arrow_buffer::{BooleanBuffer, bit_util};
 
-use super::build_side::BuildSide;
+use super::build_side::{BuildSide, in_sparks_table_order};
 use crate::cluster::exchange::Written;
 use crate::cluster::task::Task;
 use crate::data::{BATCH_ROWS, Batch, Column, Direction, Keys, Sink, Value};
@@ -256,8 +256,16 @@ impl Joiner<'_> {
         if self.join.kind.only_tests_right() {
             return sink(self.tested(&self.build.rows, &self.matched)?);
         }
-        let unmatched: UInt32Array =
-            (0..).zip(&self.matched).filter(|(_, matched)| !**matched).map(|(row, _)| row).collect();
+        let mut unmatched: Vec<u32> = (0..self.build.rows.len as u32).collect();
+        if self.join.strategy == Strategy::ShuffledHash && self.matched.iter().filter(|own| !**own).count() > 1 {
+            let (side, job) = (self.join.build as usize, self.task.job);
+            let keys = packed_keys(self.join.on.keys[side].clone());
+            job.budget.check_room(64 * unmatched.len())?;
+            let rows = job.evaluator(&self.exec.children[side].output, 0).project(&keys, &self.build.rows)?;
+            unmatched = in_sparks_table_order(&rows, &keys.iter().map(|key| key.ty.clone()).collect::<Vec<_>>())?;
+        }
+        unmatched.retain(|row| !self.matched[*row as usize]);
+        let unmatched = UInt32Array::from(unmatched);
         let no_rows = Batch::from_rows(
             self.exec.children[self.join.build.other() as usize].output.iter().map(|column| &column.ty),
             &[],
