@@ -35,7 +35,8 @@ pub(super) fn in_sparks_table_order(rows: &Batch, types: &[DataType]) -> Result<
     let keys = Keys::for_sorting(&rows.columns, &vec![Direction::ASCENDING; types.len()])?;
     let find = |slots: &[(i32, u32)], hash: i32, row: u32| {
         let (mut slot, mut step) = (hash as usize & (slots.len() - 1), 0);
-        while let (own, other @ ..NO_ROW) = slots[slot]
+        while let (own, other) = slots[slot]
+            && other != NO_ROW
             && (own != hash || keys.get(other as usize) != keys.get(row as usize))
         {
             step += 1;
