@@ -68,6 +68,8 @@ fn awkward_scripts_get_their_answer() {
         ("c = F.col('id')\nfor _ in range(900): c = F.abs(c)\nprint(spark.range(999).where(c > 8).count())", Ok("990")),
         ("spark.createDataFrame([('a' * 70000,)], ['k']).show(vertical=True, truncate=False)", Ok("aaa")),
         ("s = set()\nfor i in range(2000): s.add(i % 1500)\nprint(len(s))", Ok("1500")),
+        ("print(spark.sql('values ' + ', '.join(f\"({i}, 'é')\" for i in range(9000))).count())", Ok("9000")),
+        ("spark.sql('values (' * 4000)", Err("nested")),
         ("isinstance()", Err("TypeError")),
         ("d = {}\nd[(d,)] = 1", Err("unhashable")),
         ("(Row(a=1) * 0)['a']", Err("TypeError")),

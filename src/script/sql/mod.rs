@@ -1,6 +1,7 @@
 //! Spark SQL: parsed by sqlparser, and lowered to the same analyser calls as the DataFrame API makes.
 
 mod expr;
+mod inline_tables;
 mod query;
 mod statements;
 mod text;

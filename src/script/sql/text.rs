@@ -7,6 +7,7 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{self, Location, Token, TokenWithSpan, Tokenizer, Whitespace};
 
+use super::inline_tables;
 use crate::error::{Error, Result, Span};
 use crate::limits;
 use crate::script::TokenKind;
@@ -66,7 +67,9 @@ impl Dialect for SparkDialect {
 #[derive(Clone)]
 pub(super) struct SqlText {
     pub sql: Rc<str>,
-    /// Where each line starts.
+    /// Where each character starts, and the end. The tokenizer counts in characters, and one line can be very long.
+    letters: Rc<[usize]>,
+    /// Which of those each line starts with.
     lines: Rc<[usize]>,
     /// Where the text starts in the script, if it stands there letter for letter.
     offset: Option<usize>,
@@ -77,20 +80,15 @@ impl SqlText {
     pub fn embedded(sql: &str, script: &str, written: Span) -> Self {
         let offset =
             script.get(written.start..written.end).and_then(|literal| literal.find(sql)).map(|at| written.start + at);
-        let lines = [0].into_iter().chain(sql.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        Self { sql: sql.into(), lines, offset: offset.or_else(|| script.find(sql)), written }
+        let letters = sql.char_indices().map(|(at, _)| at).chain([sql.len()]).collect();
+        let breaks = (1..).zip(sql.chars()).filter(|(_, letter)| *letter == '\n').map(|(next, _)| next);
+        let lines = [0].into_iter().chain(breaks).collect();
+        Self { sql: sql.into(), letters, lines, offset: offset.or_else(|| script.find(sql)), written }
     }
 
     fn position(&self, at: Location) -> Option<usize> {
         let start = *self.lines.get((at.line as usize).checked_sub(1)?)?;
-        Some(
-            start
-                + self.sql[start..]
-                    .chars()
-                    .take((at.column as usize).saturating_sub(1))
-                    .map(char::len_utf8)
-                    .sum::<usize>(),
-        )
+        Some(self.letters.get(start + (at.column as usize).saturating_sub(1)).copied().unwrap_or(self.sql.len()))
     }
 
     pub fn span(&self, span: tokenizer::Span) -> Option<Span> {
@@ -124,7 +122,10 @@ impl SqlText {
     }
 
     pub fn parser(&self) -> Result<Parser<'static>> {
-        Ok(Parser::new(&SparkDialect).with_recursion_limit(limits::NESTING).with_tokens_with_locations(self.tokens()?))
+        let over = |tokens| {
+            Parser::new(&SparkDialect).with_recursion_limit(limits::NESTING).with_tokens_with_locations(tokens)
+        };
+        Ok(over(inline_tables::spelled_out(over(self.tokens()?))))
     }
 
     /// Parses the whole text as one thing.
