@@ -17,7 +17,7 @@ pub(super) struct Director<'a> {
     /// The picture between beats, with no marks on it.
     pub world: Still,
     pub plan: usize,
-    beats: Vec<Beat>,
+    pub beats: Vec<Beat>,
 }
 
 pub(super) fn direct(trace: Arc<Trace>, followed: Option<RowId>) -> Timeline {
@@ -89,7 +89,7 @@ impl Director<'_> {
             caption,
             active,
             plan: self.plan,
-            solo: name.ends_with(" one"),
+            solo: false,
             before,
             shots,
         });

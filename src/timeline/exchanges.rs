@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::director::{Director, staggered};
-use super::{BeatKind, Flow, Lane, Mark, Pile, Shelf, Shot, Still, captions, journey};
+use super::{Beat, BeatKind, Flow, Lane, Mark, Pile, Shelf, Shot, Still, captions, journey};
 use crate::cluster::trace::{Block, End, Kind, Lineage, NodeId, RowId, Run, Seen, Stage, Step};
 
 /// Takes turns among the lanes, so that all executors are seen to work at once.
@@ -67,14 +67,9 @@ impl Director<'_> {
                 ..Shot::cut(moved.clone(), if crosses { 2.2 } else { 1.2 })
             };
             let story = journey::route(self.trace, row).map_or_else(String::new, |route| route.sentence(crosses));
-            self.push(
-                kind,
-                if crosses { "fetch one" } else { "write one" },
-                story,
-                active.clone(),
-                before,
-                vec![alone],
-            );
+            let name = if crosses { "fetch one" } else { "write one" }.to_owned();
+            let (active, plan) = (active.clone(), self.plan);
+            self.beats.push(Beat { kind, name, caption: story, active, plan, solo: true, before, shots: vec![alone] });
             before = moved;
             rows.retain(|own| *own != row);
         }
