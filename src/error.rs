@@ -83,6 +83,14 @@ impl Error {
         Self::new(ErrorKind::File, message)
     }
 
+    pub fn cannot_read(path: &std::path::Path, cause: &std::io::Error) -> Self {
+        Self::file(format!("cannot read {}: {cause}", path.display()))
+    }
+
+    pub fn cannot_write(path: &std::path::Path, cause: &std::io::Error) -> Self {
+        Self::file(format!("cannot write {}: {cause}", path.display()))
+    }
+
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
         self

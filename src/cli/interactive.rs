@@ -127,7 +127,7 @@ fn exercises_named(id: &str, course: &mut Course) -> Result<Vec<Place>, Error> {
         Err(unknown) => unknown,
     };
     let lesson = course.find(id).map_err(|error| if std::path::Path::new(id).is_file() { error } else { unknown })?;
-    let places: Vec<_> = lesson.exercises().map(|(index, _)| Place { lesson: lesson.clone(), index }).collect();
+    let places = Place::exercises(&lesson);
     if places.is_empty() {
         Err(Error::file(format!("the lesson `{}` has no exercises", lesson.id)))
     } else {

@@ -32,7 +32,7 @@ pub(super) fn run(Options { path }: &Options) -> Ended {
     for (path, text) in &files {
         let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
         let written = folder.and_then(|()| std::fs::File::create_new(path)?.write_all(text.as_bytes()));
-        written.map_err(|error| Error::file(format!("cannot write {}: {error}", path.display())))?;
+        written.map_err(|error| Error::cannot_write(path, &error))?;
     }
     let path = path.display();
     print(&format!(

@@ -61,7 +61,7 @@ pub(super) fn write_file<'a>(path: &Path, contents: &str, inputs: impl IntoItera
             Error::file(format!("{} is one of this command's inputs", path.display())).help("give --out another name")
         );
     }
-    text::write(path, contents).map_err(|error| Error::file(format!("cannot write {}: {error}", path.display())))
+    text::write(path, contents).map_err(|error| Error::cannot_write(path, &error))
 }
 
 pub(super) fn is_same_file(a: &Path, b: &Path) -> bool {

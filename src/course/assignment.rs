@@ -72,11 +72,16 @@ impl Assignment {
     }
 }
 
+/// An id is the same in any case, and with spaces round it.
+pub fn student_key(student: &str) -> String {
+    student.trim().to_lowercase()
+}
+
 impl Homework {
-    /// Where the answer to an exercise is kept. An id is the same in any case, and with spaces round it.
+    /// Where the answer to an exercise is kept.
     pub fn key(&self, place: &Place) -> String {
         let assignment = self.assignment.id.as_deref().unwrap_or_default();
-        format!("{assignment}/{}/{}", self.student.trim().to_lowercase(), place.question_id())
+        format!("{assignment}/{}/{}", student_key(&self.student), place.question_id())
     }
 
     /// An exercise on this student's own data.

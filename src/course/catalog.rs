@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::lesson::Source;
 use super::markdown::{from_toml, id_of};
 use super::{Lesson, Place, assets};
-use crate::data::text;
+use crate::data::{files, text};
 use crate::error::{Error, Result, Span, closest};
 use crate::limits;
 
@@ -58,8 +58,7 @@ impl Course {
 
     /// The lessons of a folder that can be read, and a fault for each that cannot.
     pub fn survey(folder: &Path) -> Result<(Self, Vec<Error>)> {
-        let entries = folder.read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
-        let entries = entries.map_err(|error| Error::file(format!("cannot read {}: {error}", folder.display())))?;
+        let entries = files::entries(folder)?;
         let is_wanted = |path: &PathBuf| {
             let name = name_of(path);
             !name.starts_with(['.', '~'])
@@ -169,10 +168,7 @@ impl Course {
     }
 
     pub fn exercises(&self) -> Vec<Place> {
-        let of_lesson = |lesson: &Arc<Lesson>| {
-            lesson.exercises().map(|(index, _)| Place { lesson: lesson.clone(), index }).collect::<Vec<_>>()
-        };
-        self.lessons.iter().flat_map(of_lesson).collect()
+        self.lessons.iter().flat_map(Place::exercises).collect()
     }
 
     pub fn exercise(&self, id: &str) -> Result<Place> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::tasks::Given;
-use super::{Assignment, HandIn, Homework, Place, StepScene, hand_in};
+use super::{Assignment, HandIn, Homework, Place, StepScene, hand_in, student_key};
 use crate::error::{Error, Result};
 use crate::limits::Budget;
 
@@ -87,7 +87,7 @@ pub fn grade(paths: &[PathBuf], assignment: &Assignment) -> Vec<Graded> {
         path: path.clone(),
         script: HandIn::open(path).and_then(|hand_in| grade_one(&hand_in, assignment)),
     });
-    class.sort_by_cached_key(|graded| graded.script.as_ref().ok().map(|script| script.student.trim().to_lowercase()));
+    class.sort_by_cached_key(|graded| graded.script.as_ref().ok().map(|script| student_key(&script.student)));
     class
 }
 

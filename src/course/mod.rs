@@ -22,7 +22,7 @@ pub mod store;
 pub mod tasks;
 mod variant;
 
-pub use assignment::{Assignment, Homework};
+pub use assignment::{Assignment, Homework, student_key};
 pub use catalog::{Course, Talk};
 pub use experiment::{Comparison, Experiment, Observation};
 pub use hand_in::HandIn;

@@ -36,6 +36,10 @@ impl Place {
         (0..lesson.steps.len()).map(|index| Self { lesson: lesson.clone(), index }).collect()
     }
 
+    pub fn exercises(lesson: &Arc<Lesson>) -> Vec<Self> {
+        lesson.exercises().map(|(index, _)| Self { lesson: lesson.clone(), index }).collect()
+    }
+
     pub fn step(&self) -> &Step {
         &self.lesson.steps[self.index]
     }

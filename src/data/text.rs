@@ -20,7 +20,7 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 pub fn read(path: &Path, most: usize) -> Result<String> {
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(most as u64 + 1).read_to_end(&mut bytes));
-    read.map_err(|error| Error::file(format!("cannot read {}: {error}", path.display())))?;
+    read.map_err(|error| Error::cannot_read(path, &error))?;
     if bytes.len() > most {
         return Err(Error::limit(format!("{} is larger than joinlab's limit of {} MB", path.display(), most >> 20)));
     }

@@ -7,17 +7,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::error::{Error, Result};
 
-fn unreadable(path: &Path, error: &io::Error) -> Error {
-    Error::file(format!("cannot read {}: {error}", path.display()))
-}
-
 /// The files of one application's log, in order.
 pub(super) fn files(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let entries =
-        path.read_dir().and_then(Iterator::collect::<io::Result<Vec<_>>>).map_err(|error| unreadable(path, &error))?;
+    let entries = crate::data::files::entries(path)?;
     let mut names: Vec<_> = entries.iter().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
     names.retain(|name| !name.starts_with('.') && !name.starts_with("appstatus_"));
     let number = |name: &String| name.strip_prefix("events_")?.split('_').next()?.parse::<u64>().ok();
@@ -49,7 +44,7 @@ impl Read for Counted<'_> {
 /// `consumed` grows by the bytes that are read from disk.
 pub(super) fn open<'a>(path: &Path, consumed: &'a AtomicU64) -> Result<Box<dyn BufRead + 'a>> {
     const BUFFER: usize = 1 << 18;
-    let failed = |error| unreadable(path, &error);
+    let failed = |error| Error::cannot_read(path, &error);
     let mut file = BufReader::with_capacity(BUFFER, Counted(File::open(path).map_err(failed)?, consumed));
     let refused = |codec: &str| {
         Err(Error::unsupported(format_args!("event logs in {codec}, as {} is", path.display()))

@@ -115,7 +115,7 @@ pub fn write(source: &str, language: Language, environment: &Environment, folder
     let program = text(source, language, environment, &file, &tables)?;
     let write = |path: PathBuf, bytes: &[u8]| {
         let written = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(&path, bytes));
-        written.map_err(|error| Error::file(format!("cannot write {}: {error}", path.display())))
+        written.map_err(|error| Error::cannot_write(&path, &error))
     };
     for (name, table) in environment.tables.iter().filter(|(_, table)| table.format != Format::Parquet) {
         let path =

@@ -83,16 +83,7 @@ impl Director<'_> {
         before: Still,
         shots: Vec<Shot>,
     ) {
-        self.beats.push(Beat {
-            kind,
-            name: name.to_owned(),
-            caption,
-            active,
-            plan: self.plan,
-            solo: false,
-            before,
-            shots,
-        });
+        self.beats.push(Beat::new(kind, name, caption, active, self.plan, before, shots));
     }
 
     /// A beat in which nothing moves.

@@ -67,9 +67,9 @@ impl Director<'_> {
                 ..Shot::cut(moved.clone(), if crosses { 2.2 } else { 1.2 })
             };
             let story = journey::route(self.trace, row).map_or_else(String::new, |route| route.sentence(crosses));
-            let name = if crosses { "fetch one" } else { "write one" }.to_owned();
-            let (active, plan) = (active.clone(), self.plan);
-            self.beats.push(Beat { kind, name, caption: story, active, plan, solo: true, before, shots: vec![alone] });
+            let name = if crosses { "fetch one" } else { "write one" };
+            let beat = Beat::new(kind, name, story, active.clone(), self.plan, before, vec![alone]);
+            self.beats.push(Beat { solo: true, ..beat });
             before = moved;
             rows.retain(|own| *own != row);
         }

@@ -136,6 +136,18 @@ pub enum Position<'a> {
 }
 
 impl Beat {
+    fn new(
+        kind: BeatKind,
+        name: &str,
+        caption: String,
+        active: Vec<NodeId>,
+        plan: usize,
+        before: Still,
+        shots: Vec<Shot>,
+    ) -> Self {
+        Self { kind, name: name.to_owned(), caption, active, plan, solo: false, before, shots }
+    }
+
     pub fn seconds(&self) -> f32 {
         self.shots.iter().map(|shot| shot.seconds).sum()
     }

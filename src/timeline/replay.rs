@@ -128,16 +128,7 @@ impl<'a> Director<'a> {
 
     fn push(&mut self, kind: BeatKind, name: &str, caption: String, active: &[usize], before: Still, shots: Vec<Shot>) {
         let active = active.iter().map(|index| NodeId(*index as u32)).collect();
-        self.beats.push(Beat {
-            kind,
-            name: name.to_owned(),
-            caption,
-            active,
-            plan: self.plan,
-            solo: false,
-            before,
-            shots,
-        });
+        self.beats.push(Beat::new(kind, name, caption, active, self.plan, before, shots));
     }
 
     fn hold(&mut self, kind: BeatKind, name: &str, caption: String, active: Vec<usize>) {

@@ -74,8 +74,12 @@ impl Tour {
         context.effects.extend(lessons.flat_map(|group| group[0].lesson.paths()).map(Effect::Watch));
     }
 
+    pub fn at(&self) -> usize {
+        self.walk.as_ref().map_or(self.start, |walk| walk.at)
+    }
+
     pub fn place(&self) -> &Place {
-        &self.places[self.walk.as_ref().map_or(self.start, |walk| walk.at)]
+        &self.places[self.at()]
     }
 
     pub fn is_busy(&self) -> bool {
@@ -127,7 +131,7 @@ impl Tour {
     }
 
     fn replace(&mut self, steps: Vec<StepScene>, context: &mut Context) -> Option<usize> {
-        let (old, at) = (self.place(), self.walk.as_ref().map_or(self.start, |walk| walk.at));
+        let (old, at) = (self.place(), self.at());
         let is_same = |step: &StepScene| step.place.step().id == old.step().id && step.place.lesson.id == old.lesson.id;
         let at = steps
             .get(at)

@@ -9,7 +9,7 @@ use super::output::{is_same_file, print, print_data, warn, write_file};
 use super::{Ended, Failure};
 use crate::course::tasks::Given;
 use crate::course::{Variant, grading};
-use crate::data::text;
+use crate::data::{files, text};
 use crate::error::{Error, Result};
 use crate::limits::{self, Budget};
 use crate::script::Language;
@@ -47,8 +47,7 @@ fn gather(path: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
         found.push(path.to_owned());
         return Ok(());
     }
-    let entries = path.read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
-    let mut entries = entries.map_err(|error| Error::file(format!("cannot read {}: {error}", path.display())))?;
+    let mut entries = files::entries(path)?;
     entries.sort_by_key(std::fs::DirEntry::path);
     let is_wanted = |entry: &&std::fs::DirEntry| {
         let (name, is_folder) = (entry.file_name(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
@@ -82,18 +81,18 @@ pub(super) fn run(options: &Options, common: &Common) -> Ended {
         |path: &PathBuf| is_own(path) || path.extension().is_some_and(|extension| extension == "csv") && is_marks(path);
     paths.retain(|path| !is_own(path) || crate::course::HandIn::open(path).is_ok());
     let extension = options.out.as_ref().and_then(|out| Some(out.extension()?.to_str()?.to_lowercase()));
-    let format = options.format.unwrap_or(match extension.as_deref() {
-        Some("csv") => Format::Csv,
-        Some("json") => Format::Gradescope,
-        None | Some("txt") => Format::Table,
-        Some(other) if options.format.is_none() => {
+    let format = match (options.format, extension.as_deref()) {
+        (Some(format), _) => format,
+        (_, Some("csv")) => Format::Csv,
+        (_, Some("json")) => Format::Gradescope,
+        (_, None | Some("txt")) => Format::Table,
+        (_, Some(other)) => {
             return Err(Failure::Usage(
                 Error::file(format!("joinlab cannot write a .{other} file"))
                     .help("end its name in .csv, .json or .txt"),
             ));
         }
-        Some(_) => Format::Table,
-    });
+    };
     if paths.is_empty() && !matches!(format, Format::Gradescope) {
         return Err(Error::file("there are no hand-ins there").into());
     }

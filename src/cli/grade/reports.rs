@@ -4,7 +4,7 @@ use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
 use crate::course::grading::{self, Graded, Mark, Marked, Outcome};
-use crate::course::{Assignment, Place};
+use crate::course::{Assignment, Place, student_key};
 use crate::error::{Error, Result};
 use crate::words::{harmless, one_line};
 
@@ -20,7 +20,7 @@ fn name(graded: &Graded) -> String {
 
 fn is_repeated(graded: &Graded, class: &[Graded]) -> bool {
     let id = |graded: &Graded| {
-        graded.script.as_ref().ok().map(|script| script.student.trim().to_lowercase()).filter(|id| !id.is_empty())
+        graded.script.as_ref().ok().map(|script| student_key(&script.student)).filter(|id| !id.is_empty())
     };
     let own = id(graded);
     own.is_some() && class.iter().filter(|other| id(other) == own).count() > 1

@@ -53,6 +53,11 @@ pub trait FileSystem: Send + Sync {
 /// The real file system, with relative paths starting at a folder.
 pub struct Disk(pub PathBuf);
 
+/// What a folder holds, in no order.
+pub fn entries(folder: &Path) -> Result<Vec<std::fs::DirEntry>> {
+    folder.read_dir().and_then(Iterator::collect).map_err(|error| Error::cannot_read(folder, &error))
+}
+
 fn path_not_found(path: &str) -> Error {
     Error::analysis("PATH_NOT_FOUND", format!("Path does not exist: {path}"))
 }

@@ -13,7 +13,7 @@ pub struct Entry {
 
 /// The folder's full path, and its tables and folders, and last the folder above it.
 pub fn browse(folder: &Path) -> Result<(PathBuf, Vec<Entry>)> {
-    let failed = |error| Error::file(format!("cannot read {}: {error}", folder.display()));
+    let failed = |error| Error::cannot_read(folder, &error);
     let folder = folder.canonicalize().map_err(failed)?;
     let is_part = |entry: std::fs::DirEntry| entry.file_name().to_string_lossy().starts_with("part-");
     let entry = |path: PathBuf| match path.is_dir() {

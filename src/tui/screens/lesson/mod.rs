@@ -101,7 +101,7 @@ impl LessonScreen {
     }
 
     fn next(&mut self, context: &mut Context) -> Route {
-        let (place, at) = (self.tour.place().clone(), self.tour.walk.as_ref().map_or(0, |walk| walk.at));
+        let (place, at) = (self.tour.place().clone(), self.tour.at());
         let screen = match self.purpose {
             Purpose::Study if at + 1 < self.tour.places.len() => {
                 self.enter(at + 1, Direction::Forwards, context);
@@ -181,7 +181,7 @@ impl Screen for LessonScreen {
         match self.tour.receive(message, context) {
             Received::Nothing => {}
             Received::Steps(beat) => {
-                let (at, id) = (self.tour.walk.as_ref().map_or(0, |walk| walk.at), self.tour.place().question_id());
+                let (at, id) = (self.tour.at(), self.tour.place().question_id());
                 // A question may be another one now. What was typed comes back from its draft.
                 let was_typing = self.attempts.get(id).is_some_and(|attempt| attempt.is_typing);
                 self.attempts.retain(|_, attempt| attempt.is_settled && attempt.verdict().is_none());
