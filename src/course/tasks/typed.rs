@@ -1,5 +1,9 @@
 //! Typing a count, a size or a name, which is read as generously as it can be.
 
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
 use super::{Reading, Verdict};
 use crate::course::figures::Figure;
 use crate::course::{Prose, Question};
@@ -14,11 +18,9 @@ pub struct Typing {
 
 /// A minus sign counts unless it joins two words, as in `1-2`.
 pub(super) fn numbers(text: &str) -> Vec<i64> {
-    let signed = regex_lite::Regex::new(r"(\B-)?\d+").into_iter();
+    static SIGNED: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(\B-)?\d+").ok());
     let text = text.replace('−', "-");
-    signed
-        .flat_map(|own| own.find_iter(&text).filter_map(|found| found.as_str().parse().ok()).collect::<Vec<_>>())
-        .collect()
+    SIGNED.iter().flat_map(|signed| signed.find_iter(&text)).filter_map(|found| found.as_str().parse().ok()).collect()
 }
 
 /// A name without its case, its punctuation, or the word "join".

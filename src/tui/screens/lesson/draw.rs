@@ -57,7 +57,7 @@ fn status(own: &LessonScreen, canvas: &Canvas, context: &Context) -> Vec<Piece> 
         walk.into_iter().flat_map(|walk| view::clock_status(canvas, &walk.viewer, context.speed())).collect();
     let shown = walk.map_or(context.language, |walk| walk.step().variant.language);
     status.push((format!("{}{}  ", shown.title(), if shown == context.language { "" } else { " only" }), theme.soft()));
-    let (steps, all) = (own.tour.places.len(), context.exercises());
+    let steps = own.tour.places.len();
     let words = match own.purpose {
         Purpose::Study if steps <= 12 => {
             format!(
@@ -69,6 +69,7 @@ fn status(own: &LessonScreen, canvas: &Canvas, context: &Context) -> Vec<Piece> 
         }
         Purpose::Study => format!("step {} of {steps}", place.index + 1),
         _ => {
+            let all = context.exercises();
             let at = all.iter().position(|own| own.question_id() == place.question_id()).unwrap_or(0);
             format!("exercise {} of {}", at + 1, all.len())
         }

@@ -32,7 +32,7 @@ pub(super) fn draw(own: &Present, canvas: &mut Canvas, area: Rect, context: &Con
     let Some(walk) = walk else { return };
     let (step, mut show) = (walk.step(), walk.show(own.is_held));
     let narration = narration(own, walk, theme, view::narration_width(body));
-    let (starter, mut tables) = (starter(walk).filter(|_| own.is_held), Viewer::default());
+    let (starter, mut tables) = (own.is_held.then(|| starter(walk)).flatten(), Viewer::default());
     tables.set_mode(Mode::Tables);
     show.listing = starter.as_ref().unwrap_or(show.listing);
     show.lane = own.lane;
@@ -93,7 +93,7 @@ fn narration(own: &Present, walk: &Walk, theme: Theme, room: u16) -> Narration {
     if matches!(walk.viewer.mode, Mode::Lanes) && walk.is_in_own_beats() && own.manner.words == Words::Prose {
         narration.lines.extend(inspect::followed(theme, &frame));
     }
-    if starter(walk).is_some() && !own.is_held {
+    if step.is_code_exercise() && !own.is_held {
         narration.lines.extend(walk.listing.quoted(theme, room));
     }
     narration
