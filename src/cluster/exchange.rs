@@ -245,20 +245,16 @@ fn range_bounds(job: &Job, input: &Exec, order: &[SortOrder], count: usize) -> R
     let mut samples = Vec::new();
     let memory = job.budget.reserve();
     for index in 0..input.partitions() {
-        TaskRunner { job, index, executor: 0, recorded: false }.run(
-            input,
-            index,
-            &mut |batch| {
-                let sample = batch.take(
-                    &(0..batch.len as u32)
-                        .step_by(batch.len.div_ceil(MOST_SAMPLES_PER_BATCH))
-                        .collect(),
-                )?;
-                memory.grow(sample.memory())?;
-                samples.push(sample);
-                Ok(true)
-            },
-        )?;
+        TaskRunner::new(job, index, 0).unrecorded().run(input, index, &mut |batch| {
+            let sample = batch.take(
+                &(0..batch.len as u32)
+                    .step_by(batch.len.div_ceil(MOST_SAMPLES_PER_BATCH))
+                    .collect(),
+            )?;
+            memory.grow(sample.memory())?;
+            samples.push(sample);
+            Ok(true)
+        })?;
     }
     let sample = Batch::concat(&expr::types(&input.output), &samples)?;
     let sample = sample.take(&sort::in_order(job, &sample, order, &input.output)?)?;

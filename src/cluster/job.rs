@@ -240,9 +240,8 @@ impl<'a> Job<'a> {
             self.visit(rows_to_read(root))?;
         }
         let executor = |index| self.home_of(root, index).unwrap_or(index % self.settings.executors);
-        let tasks: Vec<_> = (0..count)
-            .map(|index| TaskRunner { job: self, index, executor: executor(index), recorded: true })
-            .collect();
+        let tasks: Vec<_> =
+            (0..count).map(|index| TaskRunner::new(self, index, executor(index))).collect();
         if let Some(scale) = &self.scale {
             scale.start_stage(root, end.exchange());
         }

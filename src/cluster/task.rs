@@ -7,7 +7,7 @@ use super::job::Job;
 use super::operators::{aggregate, generate, join, scan, sort, window};
 use super::recorder::OutputNotes;
 use crate::data::random::XorShift;
-use crate::data::{Batch, Sink};
+use crate::data::{BATCH_ROWS, Batch, Sink};
 use crate::error::Result;
 use crate::limits::{self, Reservation};
 use crate::plan::physical::{Cut, Exec, Op, Read};
@@ -24,9 +24,20 @@ pub(super) struct TaskRunner<'a> {
     pub executor: usize,
     /// False for a second reading of rows that the trace already has.
     pub recorded: bool,
+    /// Shuffle blocks are many and small, so they are joined into batches of at least so many rows.
+    fetched_rows: usize,
 }
 
-impl TaskRunner<'_> {
+impl<'a> TaskRunner<'a> {
+    pub fn new(job: &'a Job<'a>, index: usize, executor: usize) -> Self {
+        Self { job, index, executor, recorded: true, fetched_rows: 4 * BATCH_ROWS }
+    }
+
+    /// The same task, for a second reading.
+    pub fn unrecorded(self) -> Self {
+        Self { recorded: false, ..self }
+    }
+
     /// Gives `sink` the rows of one partition of `exec`. Returns `false` if the sink asked to stop.
     pub fn run(&self, exec: &Exec, partition: usize, sink: &mut Sink) -> Result<bool> {
         // Even a partition with no rows is work.
@@ -69,7 +80,10 @@ impl TaskRunner<'_> {
 
     /// A whole partition as one batch.
     pub fn whole(&self, exec: &Exec, partition: usize, memory: &Reservation) -> Result<Batch> {
-        let batches = self.batches(exec, partition, memory)?;
+        // Blocks that come straight from a shuffle are joined once, and not first into batches.
+        let is_fetch = matches!(exec.unwrapped().op, Op::ShuffleRead { .. } | Op::Exchange(_));
+        let fetched_rows = if is_fetch { usize::MAX } else { self.fetched_rows };
+        let batches = Self { fetched_rows, ..*self }.batches(exec, partition, memory)?;
         memory.grow(if batches.len() > 1 { batches.iter().map(Batch::memory).sum() } else { 0 })?;
         Batch::concat(exec.output.iter().map(|column| &column.ty), &batches)
     }
@@ -205,11 +219,11 @@ impl TaskRunner<'_> {
         let mut pending = Vec::new();
         let mut rows = 0;
         let mut pieces = shuffle.read(read).peekable();
-        // Blocks are many and small, so they are handed on in larger batches.
         while let Some(piece) = pieces.next() {
             rows += piece.len;
             pending.push(piece);
-            if rows >= 4 * crate::data::BATCH_ROWS || pieces.peek().is_none() {
+            if rows >= self.fetched_rows || pieces.peek().is_none() {
+                self.job.budget.check_room(pending.iter().map(Batch::memory).sum())?;
                 let batch = Batch::concat([], &std::mem::take(&mut pending))?;
                 rows = 0;
                 if !sink(self.job.recorder.first_or_copy(self, batch))? {

@@ -75,7 +75,7 @@ impl Batch {
             return Ok(self.clone());
         }
         let filter = FilterBuilder::new(mask).optimize().build();
-        self.try_map(filter.count(), |column| Ok(Column(filter.filter(&column.0)?)))
+        self.try_map(filter.count(), |column| column.filter(&filter))
     }
 
     pub fn slice(&self, rows: std::ops::Range<usize>) -> Self {

@@ -1,6 +1,7 @@
 //! Casts by Spark's ANSI rules: a value that does not fit is an error, never a silent NULL.
 
-use arrow_array::types::{Decimal128Type, Float64Type};
+use arrow_array::types::Float64Type;
+use arrow_array::{Array, ArrowPrimitiveType, PrimitiveArray};
 
 use super::time::MICROS_PER_DAY;
 use super::{Column, ColumnBuilder, DataType, Value, View, decimal, time};
@@ -62,29 +63,31 @@ pub fn as_decimal(ty: &DataType) -> Option<(u8, u8)> {
     }
 }
 
+/// Whole numbers or decimals, as a decimal type that holds them all.
+fn widen_digits<T>(numbers: &PrimitiveArray<T>, from: &DataType, to: &DataType) -> Column
+where
+    T: ArrowPrimitiveType<Native: Into<i128>>,
+{
+    let unit = 10_i128.pow((to.scale() - from.scale()).into());
+    let digits = numbers.values().iter().map(|&digits| digits.into().wrapping_mul(unit));
+    Column::decimals(to, digits, numbers.nulls().cloned())
+}
+
 pub fn column(
     column: &Column,
     from: &DataType,
     to: &DataType,
     on_failure: OnFailure,
 ) -> Result<Column> {
-    match (column.view(), to) {
-        (View::Int(_), _) if to.is_integral() && is_widening(from, to) => Ok(column.clone()),
-        (View::Int(ints), DataType::Double) if from.is_integral() => {
+    let widens_to_decimal = to.is_decimal() && is_widening(from, to);
+    match column.view() {
+        View::Int(_) if to.is_integral() && is_widening(from, to) => Ok(column.clone()),
+        View::Int(ints) if from.is_integral() && *to == DataType::Double => {
             Ok(Column::new(ints.unary::<_, Float64Type>(|int| int as f64)))
         }
-        (View::Int(ints), DataType::Decimal(_, scale))
-            if from.is_integral() && is_widening(from, to) =>
-        {
-            let unit = 10i128.pow((*scale).into());
-            Ok(Column::new(
-                ints.unary::<_, Decimal128Type>(|int| i128::from(int).wrapping_mul(unit)),
-            ))
-        }
-        (View::Decimal(digits), DataType::Decimal(_, scale)) if is_widening(from, to) => {
-            let unit = 10i128.pow((scale - from.scale()).into());
-            Ok(Column::new(digits.unary::<_, Decimal128Type>(|digits| digits.wrapping_mul(unit))))
-        }
+        View::Int(ints) if widens_to_decimal => Ok(widen_digits(ints, from, to)),
+        View::ShortDecimal(digits) if widens_to_decimal => Ok(widen_digits(digits, from, to)),
+        View::Decimal(digits) if widens_to_decimal => Ok(widen_digits(digits, from, to)),
         _ => {
             let mut builder = ColumnBuilder::new(to);
             for cell in column.values() {

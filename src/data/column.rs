@@ -1,24 +1,41 @@
-//! A column of values. Seven Arrow layouts hold all of Spark's types.
+//! A column of values. Eight Arrow layouts hold all of Spark's types.
 
 use std::sync::Arc;
 
-use arrow_array::builder::{
-    BooleanBuilder, Decimal128Builder, Float64Builder, Int64Builder, LargeStringBuilder,
-};
 use arrow_array::cast::AsArray;
 use arrow_array::{
-    Array, ArrayRef, BooleanArray, Decimal128Array, Float64Array, Int64Array, LargeListArray,
-    LargeStringArray, StructArray, UInt32Array,
+    Array, ArrayRef, BooleanArray, Decimal64Array, Decimal128Array, Float64Array, Int64Array,
+    LargeListArray, LargeStringArray, StructArray, UInt32Array,
 };
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::DataType as Layout;
+use arrow_select::filter::FilterPredicate;
 
-use super::{DataType, Value};
+use super::dictionary::Dictionary;
+use super::{ColumnBuilder, DataType, Value};
 use crate::error::Result;
 
 /// The values of one column, for some rows. It is cheap to clone.
 #[derive(Clone, Debug)]
-pub struct Column(pub(super) ArrayRef);
+pub struct Column(Storage);
+
+#[derive(Clone, Debug)]
+enum Storage {
+    Array(ArrayRef),
+    Dictionary(Arc<Dictionary>),
+}
+
+impl From<ArrayRef> for Column {
+    fn from(array: ArrayRef) -> Self {
+        Self(Storage::Array(array))
+    }
+}
+
+impl From<Dictionary> for Column {
+    fn from(dictionary: Dictionary) -> Self {
+        Self(Storage::Dictionary(Arc::new(dictionary)))
+    }
+}
 
 /// A column as the Arrow array that holds it.
 #[derive(Clone, Copy)]
@@ -26,6 +43,8 @@ pub enum View<'a> {
     Bool(&'a BooleanArray),
     Int(&'a Int64Array),
     Float(&'a Float64Array),
+    /// A decimal of up to 18 digits.
+    ShortDecimal(&'a Decimal64Array),
     Decimal(&'a Decimal128Array),
     Str(&'a LargeStringArray),
     List(&'a LargeListArray),
@@ -34,7 +53,7 @@ pub enum View<'a> {
 
 impl Column {
     pub fn new(array: impl Array + 'static) -> Self {
-        Self(Arc::new(array))
+        Self(Storage::Array(Arc::new(array)))
     }
 
     pub fn from_values<'a>(ty: &DataType, values: impl IntoIterator<Item = &'a Value>) -> Self {
@@ -49,7 +68,7 @@ impl Column {
         match value {
             Value::Int(value) => Self::ints(vec![*value; len]),
             Value::Float(value) => Self::new(Float64Array::from(vec![*value; len])),
-            Value::Decimal(value) => Self::new(Decimal128Array::from(vec![*value; len])),
+            Value::Decimal(digits) => Self::decimals(ty, std::iter::repeat_n(*digits, len), None),
             _ => Self::from_values(ty, std::iter::repeat_n(value, len)),
         }
     }
@@ -58,16 +77,39 @@ impl Column {
         Self::new(Int64Array::from(values))
     }
 
+    /// A column of the decimal type `ty`, from each row's digits.
+    pub fn decimals(
+        ty: &DataType,
+        digits: impl Iterator<Item = i128>,
+        nulls: Option<NullBuffer>,
+    ) -> Self {
+        if ty.is_short_decimal() {
+            let digits: Vec<_> = digits.map(|digits| digits as i64).collect();
+            Self::new(Decimal64Array::new(digits.into(), nulls))
+        } else {
+            Self::new(Decimal128Array::new(digits.collect::<Vec<_>>().into(), nulls))
+        }
+    }
+
+    /// A column of text, from each row's place in a list of words.
+    pub(super) fn of_words(words: &LargeStringArray, codes: &UInt32Array) -> Result<Self> {
+        match Dictionary::new(words, codes) {
+            Some(dictionary) => Ok(dictionary.into()),
+            None => Self::new(words.clone()).take(codes),
+        }
+    }
+
     /// A column of structs. `nulls` says which structs are NULL as a whole.
     pub fn of_fields(fields: Vec<Self>, nulls: Option<NullBuffer>, len: usize) -> Self {
         if fields.is_empty() {
             return Self::new(StructArray::new_empty_fields(len, nulls));
         }
-        let layout = |field: &Self| arrow_schema::Field::new("", field.0.data_type().clone(), true);
+        let layout =
+            |field: &Self| arrow_schema::Field::new("", field.array().data_type().clone(), true);
         let layouts = fields.iter().map(layout).collect();
         Self::new(StructArray::new(
             layouts,
-            fields.into_iter().map(|field| field.0).collect(),
+            fields.into_iter().map(|field| field.array().clone()).collect(),
             nulls,
         ))
     }
@@ -75,66 +117,109 @@ impl Column {
     /// One field of a column of structs, or of arrays of structs.
     pub fn field(&self, place: usize) -> Result<Self> {
         if let View::List(lists) = self.view() {
-            let items = Self(lists.values().clone()).field(place)?;
+            let items = Self::from(lists.values().clone()).field(place)?;
             return Ok(Self::of_lists(lists.offsets().clone(), items, self.nulls().cloned()));
         }
-        let field = self.0.as_struct().column(place);
-        let Some(present) = self.nulls() else { return Ok(Self(field.clone())) };
+        let field = self.array().as_struct().column(place);
+        let Some(present) = self.nulls() else { return Ok(Self::from(field.clone())) };
         let absent = BooleanArray::from(!present.inner());
-        Ok(Self(arrow_select::nullif::nullif(field, &absent)?))
+        Ok(Self::from(arrow_select::nullif::nullif(field, &absent)?))
     }
 
-    fn of_lists(offsets: OffsetBuffer<i64>, items: Self, nulls: Option<NullBuffer>) -> Self {
-        let layout = arrow_schema::Field::new_list_field(items.0.data_type().clone(), true);
-        Self::new(LargeListArray::new(Arc::new(layout), offsets, items.0, nulls))
+    pub(super) fn of_lists(
+        offsets: OffsetBuffer<i64>,
+        items: Self,
+        nulls: Option<NullBuffer>,
+    ) -> Self {
+        let layout = arrow_schema::Field::new_list_field(items.array().data_type().clone(), true);
+        Self::new(LargeListArray::new(Arc::new(layout), offsets, items.array().clone(), nulls))
+    }
+
+    pub(super) fn array(&self) -> &ArrayRef {
+        match &self.0 {
+            Storage::Array(array) => array,
+            Storage::Dictionary(dictionary) => dictionary.spelt_out(),
+        }
+    }
+
+    /// The words and codes of text that is held so. Unlike `view`, this does not spell it out.
+    pub fn dictionary(&self) -> Option<&Dictionary> {
+        match &self.0 {
+            Storage::Array(_) => None,
+            Storage::Dictionary(dictionary) => Some(dictionary),
+        }
+    }
+
+    /// The array that has an entry for each row: the values, or their codes.
+    fn entries(&self) -> &dyn Array {
+        match &self.0 {
+            Storage::Array(array) => array.as_ref(),
+            Storage::Dictionary(dictionary) => &dictionary.codes,
+        }
+    }
+
+    /// A column of other rows, from an array that was picked out of `entries`.
+    fn with_entries(&self, entries: ArrayRef) -> Self {
+        match &self.0 {
+            Storage::Array(_) => entries.into(),
+            Storage::Dictionary(dictionary) => {
+                dictionary.with_codes(entries.as_primitive().clone()).into()
+            }
+        }
     }
 
     pub fn view(&self) -> View<'_> {
-        match self.0.data_type() {
-            Layout::Boolean => View::Bool(self.0.as_boolean()),
-            Layout::Float64 => View::Float(self.0.as_primitive()),
-            Layout::Decimal128(..) => View::Decimal(self.0.as_primitive()),
-            Layout::LargeUtf8 => View::Str(self.0.as_string()),
-            Layout::LargeList(_) => View::List(self.0.as_list()),
-            Layout::Struct(_) => View::Struct(self.0.as_struct()),
-            _ => View::Int(self.0.as_primitive()),
+        let array = self.array();
+        match array.data_type() {
+            Layout::Boolean => View::Bool(array.as_boolean()),
+            Layout::Float64 => View::Float(array.as_primitive()),
+            Layout::Decimal64(..) => View::ShortDecimal(array.as_primitive()),
+            Layout::Decimal128(..) => View::Decimal(array.as_primitive()),
+            Layout::LargeUtf8 => View::Str(array.as_string()),
+            Layout::LargeList(_) => View::List(array.as_list()),
+            Layout::Struct(_) => View::Struct(array.as_struct()),
+            _ => View::Int(array.as_primitive()),
         }
     }
 
     /// For a column that analysis has found to be boolean.
     pub fn booleans(&self) -> &BooleanArray {
-        self.0.as_boolean()
+        self.array().as_boolean()
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.entries().len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.entries().is_empty()
     }
 
     pub fn nulls(&self) -> Option<&NullBuffer> {
-        self.0.nulls().filter(|nulls| nulls.null_count() > 0)
+        self.entries().nulls().filter(|nulls| nulls.null_count() > 0)
     }
 
     pub fn is_null(&self, row: usize) -> bool {
-        self.0.is_null(row)
+        self.entries().is_null(row)
     }
 
     pub fn get(&self, row: usize) -> Value {
         if self.is_null(row) {
             return Value::Null;
         }
+        if let Some(dictionary) = self.dictionary() {
+            return dictionary.word_at(row).into();
+        }
         match self.view() {
             View::Bool(array) => Value::Bool(array.value(row)),
             View::Int(array) => Value::Int(array.value(row)),
             View::Float(array) => Value::Float(array.value(row)),
+            View::ShortDecimal(array) => Value::Decimal(array.value(row).into()),
             View::Decimal(array) => Value::Decimal(array.value(row)),
             View::Str(array) => array.value(row).into(),
-            View::List(array) => Value::List(Self(array.value(row)).values().collect()),
+            View::List(array) => Value::List(Self::from(array.value(row)).values().collect()),
             View::Struct(array) => Value::List(
-                array.columns().iter().map(|field| Self(field.clone()).get(row)).collect(),
+                array.columns().iter().map(|field| Self::from(field.clone()).get(row)).collect(),
             ),
         }
     }
@@ -146,26 +231,39 @@ impl Column {
     /// A NULL index gives a NULL.
     pub fn take(&self, rows: &UInt32Array) -> Result<Self> {
         if self.is_empty() {
-            return Ok(Self(arrow_array::new_null_array(self.0.data_type(), rows.len())));
+            return Ok(Self::from(arrow_array::new_null_array(
+                self.array().data_type(),
+                rows.len(),
+            )));
         }
-        Ok(Self(arrow_select::take::take(&self.0, rows, None)?))
+        if rows.null_count() > 0 {
+            return Ok(arrow_select::take::take(self.array(), rows, None)?.into());
+        }
+        Ok(self.with_entries(arrow_select::take::take(self.entries(), rows, None)?))
+    }
+
+    pub(super) fn filter(&self, kept: &FilterPredicate) -> Result<Self> {
+        Ok(self.with_entries(kept.filter(self.entries())?))
     }
 
     pub fn slice(&self, start: usize, len: usize) -> Self {
-        Self(self.0.slice(start, len))
+        self.with_entries(self.entries().slice(start, len))
     }
 
     pub fn concat<'a>(parts: impl Iterator<Item = &'a Self>) -> Result<Self> {
-        let parts: Vec<&dyn Array> = parts.map(|part| part.0.as_ref()).collect();
-        Ok(Self(arrow_select::concat::concat(&parts)?))
+        let parts: Vec<&dyn Array> = parts.map(|part| part.array().as_ref()).collect();
+        Ok(Self::from(arrow_select::concat::concat(&parts)?))
     }
 
     /// This column where `mask` is true, and `other` elsewhere.
     pub fn or_else(&self, mask: &BooleanArray, other: &Self) -> Result<Self> {
-        Ok(Self(arrow_select::zip::zip(mask, &self.0, &other.0)?))
+        Ok(Self::from(arrow_select::zip::zip(mask, self.array(), other.array())?))
     }
 
     pub fn memory(&self) -> usize {
+        if let Some(dictionary) = self.dictionary() {
+            return dictionary.memory(self.len());
+        }
         match self.view() {
             View::Str(array) => {
                 (array.offsets()[array.len()] - array.offsets()[0]) as usize + 8 * array.len()
@@ -173,18 +271,21 @@ impl Column {
             View::List(array) => {
                 let first = array.offsets()[0] as usize;
                 let end = array.offsets()[array.len()] as usize;
-                2 * Self(array.values().slice(first, end - first)).memory() + 8 * array.len()
+                2 * Self::from(array.values().slice(first, end - first)).memory() + 8 * array.len()
             }
             View::Decimal(array) => 16 * array.len(),
             View::Struct(array) => {
-                array.columns().iter().map(|field| Self(field.clone()).memory()).sum()
+                array.columns().iter().map(|field| Self::from(field.clone()).memory()).sum()
             }
-            View::Bool(_) | View::Int(_) | View::Float(_) => 8 * self.len(),
+            View::Bool(_) | View::Int(_) | View::Float(_) | View::ShortDecimal(_) => 8 * self.len(),
         }
     }
 
     /// The memory that `take` would need.
     pub fn memory_of(&self, rows: &UInt32Array) -> usize {
+        if let Some(dictionary) = self.dictionary() {
+            return dictionary.memory(rows.len());
+        }
         let picked = rows.iter().flatten().map(|row| row as usize);
         match self.view() {
             View::Str(array) => {
@@ -192,102 +293,13 @@ impl Column {
             }
             View::List(_) => picked.map(|row| self.slice(row, 1).memory()).sum(),
             View::Struct(array) => {
-                array.columns().iter().map(|field| Self(field.clone()).memory_of(rows)).sum()
+                array.columns().iter().map(|field| Self::from(field.clone()).memory_of(rows)).sum()
             }
-            View::Bool(_) | View::Int(_) | View::Float(_) | View::Decimal(_) => 16 * rows.len(),
-        }
-    }
-}
-
-/// A column that is being filled a value at a time.
-pub enum ColumnBuilder {
-    Bool(BooleanBuilder),
-    Int(Int64Builder),
-    Float(Float64Builder),
-    Decimal(Decimal128Builder),
-    Str(LargeStringBuilder),
-    List { elements: Box<ColumnBuilder>, lengths: Vec<Option<usize>> },
-    Struct { fields: Vec<ColumnBuilder>, present: Vec<bool> },
-}
-
-impl ColumnBuilder {
-    pub fn new(ty: &DataType) -> Self {
-        match ty {
-            DataType::Boolean => Self::Bool(BooleanBuilder::with_capacity(0)),
-            DataType::Float | DataType::Double => Self::Float(Float64Builder::with_capacity(0)),
-            DataType::Decimal(..) => Self::Decimal(Decimal128Builder::with_capacity(0)),
-            DataType::String => Self::Str(LargeStringBuilder::with_capacity(0, 0)),
-            DataType::Array(element, _) => {
-                Self::List { elements: Box::new(Self::new(element)), lengths: Vec::new() }
-            }
-            DataType::Struct(fields) => Self::Struct {
-                fields: fields.iter().map(|field| Self::new(&field.ty)).collect(),
-                present: Vec::new(),
-            },
-            DataType::Byte
-            | DataType::Short
-            | DataType::Int
-            | DataType::Long
-            | DataType::Date
-            | DataType::Timestamp
-            | DataType::Interval(_)
-            | DataType::Null
-            | DataType::Unsupported { .. } => Self::Int(Int64Builder::with_capacity(0)),
-        }
-    }
-
-    pub fn push(&mut self, value: &Value) {
-        match (self, value) {
-            (Self::Bool(builder), Value::Bool(value)) => builder.append_value(*value),
-            (Self::Int(builder), Value::Int(value)) => builder.append_value(*value),
-            (Self::Float(builder), Value::Float(value)) => builder.append_value(*value),
-            (Self::Decimal(builder), Value::Decimal(value)) => builder.append_value(*value),
-            (Self::Str(builder), Value::Str(value)) => builder.append_value(value),
-            (Self::List { elements, lengths }, Value::List(items)) => {
-                for item in items.iter() {
-                    elements.push(item);
-                }
-                lengths.push(Some(items.len()));
-            }
-            (Self::Struct { fields, present }, _) => {
-                for (place, field) in fields.iter_mut().enumerate() {
-                    field.push(value.list().get(place).unwrap_or(&Value::Null));
-                }
-                present.push(!value.is_null());
-            }
-            (Self::Bool(builder), _) => builder.append_null(),
-            (Self::Int(builder), _) => builder.append_null(),
-            (Self::Float(builder), _) => builder.append_null(),
-            (Self::Decimal(builder), _) => builder.append_null(),
-            (Self::Str(builder), _) => builder.append_null(),
-            (Self::List { lengths, .. }, _) => lengths.push(None),
-        }
-    }
-
-    pub fn finish(self) -> Column {
-        match self {
-            Self::Bool(mut builder) => Column::new(builder.finish()),
-            Self::Int(mut builder) => Column::new(builder.finish()),
-            Self::Float(mut builder) => Column::new(builder.finish()),
-            Self::Decimal(mut builder) => Column::new(builder.finish()),
-            Self::Str(builder) => {
-                // A copy has no spare room, which would be held and not charged.
-                Column::new(builder.finish_cloned())
-            }
-            Self::List { elements, lengths } => {
-                let offsets =
-                    OffsetBuffer::from_lengths(lengths.iter().map(|length| length.unwrap_or(0)));
-                let nulls = lengths.iter().map(Option::is_some).collect();
-                Column::of_lists(offsets, elements.finish(), Some(nulls))
-            }
-            Self::Struct { fields, present } => {
-                let len = present.len();
-                Column::of_fields(
-                    fields.into_iter().map(Self::finish).collect(),
-                    Some(present.into()),
-                    len,
-                )
-            }
+            View::Bool(_)
+            | View::Int(_)
+            | View::Float(_)
+            | View::ShortDecimal(_)
+            | View::Decimal(_) => 16 * rows.len(),
         }
     }
 }

@@ -101,7 +101,7 @@ fn add_column(hashes: &mut [i32], column: &Column, ty: &DataType) {
         }
         View::Struct(structs) if !has_nulls => {
             for (values, field) in structs.columns().iter().zip(ty.fields()) {
-                add_column(hashes, &Column(values.clone()), &field.ty);
+                add_column(hashes, &values.clone().into(), &field.ty);
             }
         }
         _ => {

@@ -12,6 +12,7 @@ use arrow_row::{RowConverter, Rows, SortField};
 use arrow_schema::SortOptions;
 use hashbrown::DefaultHashBuilder;
 
+use super::sort::{self, Heads};
 use super::{Column, Value, View};
 use crate::error::Result;
 
@@ -99,17 +100,19 @@ fn head(bytes: &[u8], len: usize) -> u128 {
 
 /// With one zero and one NaN, as Spark compares them.
 fn normalized(array: &ArrayRef) -> ArrayRef {
-    match Column(array.clone()).view() {
+    match Column::from(array.clone()).view() {
         View::Float(floats) => Arc::new(floats.unary::<_, Float64Type>(Value::normalize_float)),
         View::List(lists) => {
             let (field, offsets, items, nulls) = lists.clone().into_parts();
             Arc::new(LargeListArray::new(field, offsets, normalized(&items), nulls))
         }
         View::Struct(structs) => {
-            let fields = structs.columns().iter().map(|field| Column(normalized(field))).collect();
-            Column::of_fields(fields, array.nulls().cloned(), array.len()).0
+            let fields = structs.columns().iter().map(|field| normalized(field).into()).collect();
+            Column::of_fields(fields, array.nulls().cloned(), array.len()).array().clone()
         }
-        View::Bool(_) | View::Int(_) | View::Decimal(_) | View::Str(_) => array.clone(),
+        View::Bool(_) | View::Int(_) | View::ShortDecimal(_) | View::Decimal(_) | View::Str(_) => {
+            array.clone()
+        }
     }
 }
 
@@ -137,6 +140,9 @@ impl Keys {
             |index: usize| if directions[index].descending { u64::MAX >> 1 } else { 1 << 63 };
         let form = match &views[..] {
             [View::Int(ints)] if may_ignore_nulls => Form::Integer(ints.values().clone(), flip(0)),
+            [View::ShortDecimal(digits)] if may_ignore_nulls => {
+                Form::Integer(digits.values().clone(), flip(0))
+            }
             [View::Int(first), View::Int(second)] if may_ignore_nulls => {
                 let flips = [flip(0), flip(1)];
                 let pairs = first.values().iter().zip(second.values());
@@ -165,14 +171,14 @@ impl Keys {
             _ => {
                 let field = |(column, &Direction { descending, nulls_first }): (&Column, _)| {
                     SortField::new_with_options(
-                        column.0.data_type().clone(),
+                        column.array().data_type().clone(),
                         SortOptions { descending, nulls_first },
                     )
                 };
                 let converter =
                     RowConverter::new(columns.iter().zip(directions).map(field).collect())?;
                 let rows = converter.convert_columns(
-                    &columns.iter().map(|column| normalized(&column.0)).collect::<Vec<_>>(),
+                    &columns.iter().map(|column| normalized(column.array())).collect::<Vec<_>>(),
                 )?;
                 Form::Rows(
                     rows.iter().map(|row| halves(head(row.data(), row.data().len()))).collect(),
@@ -247,60 +253,21 @@ impl Keys {
 
     /// `rows` in key order. Equal keys keep the order that they were given in.
     pub fn sort(&self, rows: &[u32]) -> Vec<u32> {
-        // The bits in which heads differ, and a position, packed in one integer sort far faster
-        // than any comparison.
-        let word = |row: u32| {
-            self.get(row as usize).head.iter().fold(0, |word, half| word << 64 | u128::from(*half))
-        };
-        let (low, high) = rows
-            .iter()
-            .fold((u128::MAX, 0), |(low, high), &row| (low.min(word(row)), high.max(word(row))));
-        let place_bits = rows.len().bit_width();
-        let unused = if self.integers().is_some() { 64 } else { 0 };
-        let dropped =
-            high.saturating_sub(low).bit_width().saturating_sub(u64::BITS - place_bits).max(unused);
-        let pack = |(place, &row): (usize, &u32)| {
-            (((word(row) - low) >> dropped) as u64) << place_bits | place as u64
-        };
-        let mut packed: Vec<u64> = rows.iter().enumerate().map(pack).collect();
-        sort_by_high_bits(&mut packed, place_bits);
-        let row = |packed: &u64| rows[(packed & !(u64::MAX << place_bits)) as usize];
-        if dropped > unused || self.integers().is_none() {
-            for ties in packed
-                .chunk_by_mut(|a, b| a >> place_bits == b >> place_bits)
-                .filter(|ties| ties.len() > 1)
-            {
-                ties.sort_by(|a, b| self.compare(row(a) as usize, self, row(b) as usize));
+        let by_key = |a: u32, b: u32| self.compare(a as usize, self, b as usize);
+        match &self.form {
+            Form::Integer(ints, flip) => sort::by_heads(
+                rows,
+                |row| [0, ints[row as usize] as u64 ^ flip],
+                Heads::Whole,
+                by_key,
+            ),
+            Form::Pair(heads, missing) if missing.is_empty() => {
+                sort::by_heads(rows, |row| heads[row as usize], Heads::Whole, by_key)
+            }
+            Form::Pair(heads, _) | Form::Text(heads, _) | Form::Rows(heads, _) => {
+                sort::by_heads(rows, |row| heads[row as usize], Heads::Partial, by_key)
             }
         }
-        packed.iter().map(row).collect()
-    }
-}
-
-/// A radix sort of the bits from `lowest` up, if few enough of them vary. The bits below are in
-/// order already.
-fn sort_by_high_bits(words: &mut Vec<u64>, lowest: u32) {
-    const DIGIT: u32 = 11;
-    let varying = words.iter().fold(0, |bits, word| bits | (word ^ words[0])) >> lowest << lowest;
-    let digits = (varying.trailing_zeros()..u64::BITS).step_by(DIGIT as usize);
-    let shifts: Vec<_> =
-        digits.filter(|shift| !(varying >> shift).is_multiple_of(1 << DIGIT)).collect();
-    if shifts.len() > 3 || words.len() < 1 << DIGIT {
-        return words.sort_unstable();
-    }
-    let mut other = vec![0; words.len()];
-    for shift in shifts {
-        let digit = |word: u64| (word >> shift) as usize % (1 << DIGIT);
-        let mut starts = [0; 1 << DIGIT];
-        for word in words.iter() {
-            starts[digit(*word)] += 1;
-        }
-        starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        for &word in &*words {
-            other[starts[digit(word)]] = word;
-            starts[digit(word)] += 1;
-        }
-        std::mem::swap(words, &mut other);
     }
 }
 
@@ -314,7 +281,7 @@ mod tests {
     #[test]
     fn keys_sort_as_their_values_do_and_keep_ties_in_order() {
         let mut random = rand::rngs::Xoshiro256PlusPlus::seed_from_u64(0);
-        for (len, spread) in [(50, 5), (3000, 1 << 20), (3000, i64::MAX)] {
+        for (len, spread) in [(50, 5), (5000, 1 << 20), (5000, i64::MAX)] {
             let ints: Vec<_> =
                 (0..len).map(|_| Value::Int(random.random_range(-spread..spread))).collect();
             let text = |int: &Value| {

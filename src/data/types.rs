@@ -232,6 +232,11 @@ impl DataType {
         }
     }
 
+    /// Whether it is a decimal whose digits fit in 64 bits.
+    pub fn is_short_decimal(&self) -> bool {
+        matches!(self, Self::Decimal(..=18, _))
+    }
+
     pub fn is_integral(&self) -> bool {
         matches!(self, Self::Byte | Self::Short | Self::Int | Self::Long)
     }

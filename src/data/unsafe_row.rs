@@ -9,6 +9,11 @@ fn header(fields: usize) -> usize {
     8 * fields.div_ceil(64)
 }
 
+/// Text takes a whole number of 8-byte words.
+fn padded(length: usize) -> usize {
+    (length + 7) & !7
+}
+
 /// The size of a row that has no text and no array.
 pub fn fixed_size(fields: usize) -> u64 {
     (header(fields) + 8 * fields) as u64
@@ -18,7 +23,7 @@ pub fn fixed_size(fields: usize) -> u64 {
 fn variable_size(value: &Value, ty: &DataType) -> usize {
     match (value, ty) {
         (_, DataType::Decimal(19.., _)) => LARGE_DECIMAL_BYTES,
-        (Value::Str(text), _) => text.len().next_multiple_of(8),
+        (Value::Str(text), _) => padded(text.len()),
         (Value::List(items), DataType::Struct(fields)) => {
             let tails =
                 items.iter().zip(fields.iter()).map(|(item, field)| variable_size(item, &field.ty));
@@ -35,28 +40,39 @@ fn variable_size(value: &Value, ty: &DataType) -> usize {
     }
 }
 
-fn add_variable_sizes(sizes: &mut [u32], column: &Column, ty: &DataType) {
+/// Calls `add` with each row and its `variable_size`, unless that is 0 for the whole column.
+fn each_variable_size(column: &Column, ty: &DataType, mut add: impl FnMut(usize, usize)) {
     match column.view() {
-        View::Decimal(_) if ty.default_size() <= 8 => {}
+        View::Str(texts) if column.nulls().is_none() => {
+            for (row, length) in texts.offsets().lengths().enumerate() {
+                add(row, padded(length));
+            }
+        }
         View::Str(texts) => {
-            for (size, text) in sizes.iter_mut().zip(texts) {
-                *size += text.map_or(0, str::len).next_multiple_of(8) as u32;
+            for (row, text) in texts.iter().enumerate() {
+                add(row, padded(text.map_or(0, str::len)));
+            }
+        }
+        View::Decimal(_) => {
+            for row in 0..column.len() {
+                add(row, LARGE_DECIMAL_BYTES);
             }
         }
         View::Struct(structs) if column.nulls().is_none() => {
-            for size in &mut *sizes {
-                *size += fixed_size(structs.num_columns()) as u32;
-            }
-            for (values, field) in structs.columns().iter().zip(ty.fields()) {
-                add_variable_sizes(sizes, &Column(values.clone()), &field.ty);
-            }
-        }
-        View::List(_) | View::Struct(_) | View::Decimal(_) => {
-            for (size, value) in sizes.iter_mut().zip(column.values()) {
-                *size += variable_size(&value, ty) as u32;
+            let fields = structs.columns().iter().map(|field| field.clone().into()).collect();
+            let types: Vec<_> = ty.fields().iter().map(|field| field.ty.clone()).collect();
+            for (row, size) in
+                sizes(&Batch::new(fields, column.len()), &types).into_iter().enumerate()
+            {
+                add(row, size as usize);
             }
         }
-        View::Bool(_) | View::Int(_) | View::Float(_) => {}
+        View::List(_) | View::Struct(_) => {
+            for (row, value) in column.values().enumerate() {
+                add(row, variable_size(&value, ty));
+            }
+        }
+        View::Bool(_) | View::Int(_) | View::Float(_) | View::ShortDecimal(_) => {}
     }
 }
 
@@ -64,28 +80,21 @@ fn add_variable_sizes(sizes: &mut [u32], column: &Column, ty: &DataType) {
 pub fn sizes(batch: &Batch, types: &[DataType]) -> Vec<u32> {
     let mut sizes = vec![fixed_size(types.len()) as u32; batch.len];
     for (column, ty) in batch.columns.iter().zip(types) {
-        add_variable_sizes(&mut sizes, column, ty);
+        each_variable_size(column, ty, |row, size| sizes[row] += size as u32);
     }
     sizes
 }
 
 /// The sum of `sizes`, without a pass over the rows where all are one size.
 pub fn total_size<'a>(batch: &Batch, types: impl IntoIterator<Item = &'a DataType>) -> u64 {
-    let variable = |(column, ty): (&Column, &DataType)| match column.view() {
-        View::Decimal(_) if ty.default_size() <= 8 => 0,
-        View::Str(texts) => {
-            texts.offsets().lengths().map(|length| length.next_multiple_of(8)).sum()
+    let mut variable = 0;
+    for (column, ty) in batch.columns.iter().zip(types) {
+        match column.dictionary() {
+            Some(dictionary) => variable += dictionary.total(padded),
+            None => each_variable_size(column, ty, |_, size| variable += size),
         }
-        View::Decimal(_) => LARGE_DECIMAL_BYTES * column.len(),
-        View::List(_) | View::Struct(_) => {
-            let mut sizes = vec![0; column.len()];
-            add_variable_sizes(&mut sizes, column, ty);
-            sizes.into_iter().map(|size| size as usize).sum()
-        }
-        View::Bool(_) | View::Int(_) | View::Float(_) => 0,
-    };
-    let fixed = header(batch.columns.len()) + 8 * batch.columns.len();
-    (fixed * batch.len + batch.columns.iter().zip(types).map(variable).sum::<usize>()) as u64
+    }
+    fixed_size(batch.columns.len()) * batch.len as u64 + variable as u64
 }
 
 /// The hash of a row's bytes, by which Spark orders rows for a round-robin, and places keys in a

@@ -348,25 +348,34 @@ impl BuildSide {
         most: usize,
         wants_all: bool,
     ) -> (usize, Vec<u32>, Vec<u32>) {
-        let mut streamed = Vec::with_capacity(firsts.len() - start);
-        let mut built = Vec::with_capacity(firsts.len() - start);
         let is_loop = matches!(self.index, Index::None);
         if !wants_all || self.next.is_empty() && !is_loop {
-            streamed.extend(
-                (start as u32..firsts.len() as u32).filter(|row| firsts[*row as usize] != NO_ROW),
-            );
-            built.extend(streamed.iter().map(|row| firsts[*row as usize]));
+            let rest = &firsts[start..];
+            let found = BooleanBuffer::collect_bool(rest.len(), |row| rest[row] != NO_ROW);
+            let mut streamed = Vec::with_capacity(found.count_set_bits());
+            for (first, end) in found.set_slices() {
+                streamed.extend((start + first) as u32..(start + end) as u32);
+            }
+            let built = streamed.iter().map(|row| firsts[*row as usize]).collect();
             return (firsts.len(), streamed, built);
         }
+        let mut streamed = Vec::with_capacity(firsts.len() - start);
+        let mut built = Vec::with_capacity(firsts.len() - start);
         for (row, &first) in firsts.iter().enumerate().skip(start) {
             if built.len() >= most {
                 return (row, streamed, built);
-            } else if is_loop {
-                built.extend(0..self.rows.len as u32);
-            } else {
-                built.extend(chain(first, &self.next));
             }
-            streamed.resize(built.len(), row as u32);
+            if is_loop {
+                built.extend(0..self.rows.len as u32);
+                streamed.resize(built.len(), row as u32);
+                continue;
+            }
+            let mut candidate = first;
+            while candidate != NO_ROW {
+                streamed.push(row as u32);
+                built.push(candidate);
+                candidate = self.next[candidate as usize];
+            }
         }
         (firsts.len(), streamed, built)
     }

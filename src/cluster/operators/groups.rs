@@ -1,10 +1,11 @@
 //! Gives each distinct key of an aggregate a number, in the order that the keys are first seen.
 //!
-//! Small whole numbers index an array. Every other key goes through a hash table.
+//! Small whole numbers index an array. Every other key goes through a hash table, but text that is
+//! held as a dictionary does so only once for each combination of words.
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
-use crate::data::{Batch, Column, Key, Keys};
+use crate::data::{Batch, Column, Combinations, Key, Keys};
 use crate::error::Result;
 use crate::limits::Budget;
 
@@ -18,8 +19,7 @@ const MOST_SLOTS: usize = 1 << 23;
 pub(super) struct Groups {
     /// The group of each whole number from 0, as far as they have been seen.
     by_number: Vec<u32>,
-    /// Each other key's head, and its group.
-    table: HashTable<([u64; 2], u32)>,
+    table: HashTable<Entry>,
     hasher: DefaultHashBuilder,
     tails: Tails,
     /// The group of a NULL, where `Keys` does not tell one from a value.
@@ -27,6 +27,20 @@ pub(super) struct Groups {
     pub count: u32,
     /// The first row of each group.
     pub keys: Vec<Batch>,
+}
+
+/// A key in the hash table.
+struct Entry {
+    head: [u64; 2],
+    group: u32,
+    /// Kept so that the table can grow without a look at the key's tail.
+    hash: u32,
+}
+
+/// The table needs a hash that varies in both its highest and its lowest bits.
+#[inline]
+fn widened(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }
 
 /// The rest of each group's key, end to end. Groups whose keys all fit in their heads take no room.
@@ -38,10 +52,11 @@ struct Tails {
 
 impl Tails {
     #[inline]
-    fn key(&self, &(head, group): &([u64; 2], u32)) -> Key<'_> {
-        let group = group as usize;
+    fn key(&self, entry: &Entry) -> Key<'_> {
+        let group = entry.group as usize;
         let start = || group.checked_sub(1).map_or(0, |before| self.ends[before]);
-        Key { head, tail: self.ends.get(group).map_or(&[], |end| &self.bytes[start()..*end]) }
+        let tail = self.ends.get(group).map_or(&[][..], |end| &self.bytes[start()..*end]);
+        Key { head: entry.head, tail }
     }
 
     fn push(&mut self, group: u32, tail: &[u8]) {
@@ -61,6 +76,14 @@ impl Groups {
         len: usize,
         budget: &Budget,
     ) -> Result<Vec<u32>> {
+        if let Some(Combinations { first_rows, mut of_row }) = Combinations::find(&columns) {
+            let distinct = Batch::new(columns, len).take(&first_rows)?;
+            let numbers = self.assign(distinct.columns, distinct.len, budget)?;
+            for place in &mut of_row {
+                *place = numbers[*place as usize];
+            }
+            return Ok(of_row);
+        }
         let keys = Keys::for_matching(&columns)?;
         let integers = keys.integers();
         if let Some(integers) = integers.filter(|_| self.table.is_empty()) {
@@ -70,9 +93,8 @@ impl Groups {
         if !self.table.is_empty() {
             // The table doubles, so its next size may be far more than has been charged for.
             let unknown = numbers.iter().filter(|number| **number == NO_GROUP).count();
-            let rehash = |group: &_| self.tails.key(group).hash(&self.hasher);
             self.table
-                .try_reserve(unknown.min(self.table.len()), rehash)
+                .try_reserve(unknown.min(self.table.len()), |entry| widened(entry.hash))
                 .map_err(|_| budget.exhausted())?;
         }
         let has_plain_nulls = keys.has_nulls() && !keys.encodes_nulls();
@@ -112,9 +134,9 @@ impl Groups {
     fn find_known(&self, keys: &Keys) -> Vec<u32> {
         let in_table = |row: usize| {
             let key = keys.get(row);
-            let found =
-                self.table.find(key.hash(&self.hasher), |group| self.tails.key(group) == key);
-            found.map_or(NO_GROUP, |(_, number)| *number)
+            let hash = key.hash(&self.hasher) as u32;
+            let is_same = |entry: &Entry| entry.hash == hash && self.tails.key(entry) == key;
+            self.table.find(widened(hash), is_same).map_or(NO_GROUP, |entry| entry.group)
         };
         let mut numbers = vec![NO_GROUP; keys.len()];
         if let Some(integers) = keys.integers() {
@@ -132,12 +154,10 @@ impl Groups {
 
     /// A new key gets the number `count`.
     fn find_or_add(&mut self, key: Key) -> u32 {
-        let entry = self.table.entry(
-            key.hash(&self.hasher),
-            |group| self.tails.key(group) == key,
-            |group| self.tails.key(group).hash(&self.hasher),
-        );
-        let number = entry.or_insert((key.head, self.count)).get().1;
+        let hash = key.hash(&self.hasher) as u32;
+        let is_same = |entry: &Entry| entry.hash == hash && self.tails.key(entry) == key;
+        let entry = self.table.entry(widened(hash), is_same, |entry| widened(entry.hash));
+        let number = entry.or_insert(Entry { head: key.head, group: self.count, hash }).get().group;
         if number == self.count {
             self.tails.push(number, key.tail);
         }

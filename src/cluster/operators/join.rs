@@ -7,7 +7,7 @@ use arrow_buffer::BooleanBuffer;
 
 use super::build_side::{BuildSide, in_sparks_table_order};
 use super::join_watcher::{JoinWatcher, Matches};
-use super::nested_loop;
+use super::nested_loop::NestedLoop;
 use crate::cluster::exchange::Written;
 use crate::cluster::subqueries::too_many_rows;
 use crate::cluster::task::TaskRunner;
@@ -44,14 +44,14 @@ pub(in crate::cluster) fn run(
             held_by_task = hold(task, exec, join, rows, partition)?;
             &held_by_task
         };
-    let mut joiner = Joiner::new(*task, exec, join, build);
+    let mut joiner = Joiner::new(*task, exec, join, build)?;
     if join.strategy.broadcasts() {
         joiner.probe_keys = packed_keys(joiner.probe_keys);
     }
     if join.strategy.broadcasts() && streamed_partition == streamed.partitions() {
         // No one task knows which broadcast rows matched nothing, so an extra task reads the other
         // side again.
-        let again = TaskRunner { recorded: false, ..*task };
+        let again = task.unrecorded();
         joiner.task = again;
         for partition in 0..streamed.partitions() {
             again.run(streamed, partition, &mut |batch| joiner.probe(&batch, &mut |_| Ok(true)))?;
@@ -80,7 +80,7 @@ pub(in crate::cluster) fn run_sample(
     held: Batch,
 ) -> Result<Vec<Batch>> {
     let build = hold(task, exec, join, held, task.index)?;
-    let mut joiner = Joiner::new(*task, exec, join, &build);
+    let mut joiner = Joiner::new(*task, exec, join, &build)?;
     let mut output = Vec::new();
     let mut keep = |batch| {
         output.push(batch);
@@ -119,15 +119,30 @@ struct Joiner<'a> {
     /// Both inputs' columns, which the residual condition reads.
     columns: Vec<Attribute>,
     cursor: usize,
+    /// For a join that has a condition and no keys.
+    nested_loop: Option<NestedLoop<'a>>,
     /// Which built rows have found a partner, if the join type needs to know.
     matched: Vec<bool>,
     watcher: JoinWatcher<'a>,
 }
 
 impl<'a> Joiner<'a> {
-    fn new(task: TaskRunner<'a>, exec: &'a Exec, join: &'a Join, build: &'a BuildSide) -> Self {
+    fn new(
+        task: TaskRunner<'a>,
+        exec: &'a Exec,
+        join: &'a Join,
+        build: &'a BuildSide,
+    ) -> Result<Self> {
         let needs_marks = join.kind.preserves(join.build) || !join.kind.can_hash(join.build);
-        Self {
+        let inputs =
+            [join.build.other(), join.build].map(|side| &exec.children[side as usize].output[..]);
+        let nested_loop = match &join.on.residual {
+            Some(condition) if join.on.keys[0].is_empty() => {
+                Some(NestedLoop::new(task.job, condition, inputs, &build.rows)?)
+            }
+            _ => None,
+        };
+        Ok(Self {
             task,
             exec,
             join,
@@ -135,9 +150,10 @@ impl<'a> Joiner<'a> {
             probe_keys: join.on.keys[join.build.other() as usize].clone(),
             columns: exec.input(),
             cursor: 0,
+            nested_loop,
             matched: vec![false; if needs_marks { build.rows.len } else { 0 }],
             watcher: JoinWatcher::new(task, exec, join, build),
-        }
+        })
     }
 
     fn probe(&mut self, batch: &Batch, sink: &mut Sink) -> Result<bool> {
@@ -153,9 +169,9 @@ impl<'a> Joiner<'a> {
         let firsts = self.build.firsts(keys.as_ref(), batch.len, &mut self.cursor, looks.as_mut());
         let mut start = 0;
         while start < batch.len {
-            let (end, streamed, built) = match &self.join.on.residual {
-                Some(condition) if keys.is_none() => self.pairs_by_loop(batch, start, condition)?,
-                _ => self.pairs(batch, start, &firsts)?,
+            let (end, streamed, built) = match &self.nested_loop {
+                Some(nested_loop) => self.pairs_by_loop(batch, start, nested_loop)?,
+                None => self.pairs(batch, start, &firsts)?,
             };
             let matches = Matches { batch, rows: start..end, streamed: &streamed, held: &built };
             self.watcher.consider(&matches)?;
@@ -197,19 +213,13 @@ impl<'a> Joiner<'a> {
         &self,
         batch: &Batch,
         start: usize,
-        condition: &Expr,
+        nested_loop: &NestedLoop,
     ) -> Result<(usize, Vec<u32>, Vec<u32>)> {
         let end = batch.len.min(start + LOOP_PAIRS.div_ceil(self.build.rows.len.max(1)));
         self.task.job.visit(((end - start) * self.build.rows.len) as u64)?;
-        let columns = |side: Side| &self.exec.children[side as usize].output[..];
-        let inputs = [
-            (&batch.slice(start..end), columns(self.join.build.other())),
-            (&self.build.rows, columns(self.join.build)),
-        ];
         let mut streamed = Vec::new();
         let mut built = Vec::new();
-        for (row, partners) in
-            (start as u32..).zip(nested_loop::partners(self.task.job, condition, inputs)?)
+        for (row, partners) in (start as u32..).zip(nested_loop.partners(&batch.slice(start..end))?)
         {
             for (first, end) in partners.set_slices() {
                 built.extend(first as u32..end as u32);

@@ -1,6 +1,6 @@
 //! Running sums and counts for many groups, each kept as a plain number.
 
-use arrow_array::{Decimal128Array, Float64Array, Int64Array};
+use arrow_array::{Float64Array, Int64Array};
 use arrow_buffer::NullBuffer;
 
 use crate::data::{Column, DataType, View, decimal};
@@ -16,12 +16,16 @@ pub(super) struct Totals {
 enum Sums {
     Int(Vec<i64>),
     Float(Vec<f64>),
-    Decimal(Vec<i128>),
+    Decimal(Vec<i128>, DataType),
 }
 
 fn overflow() -> Error {
     Error::spark("ArithmeticException", "ARITHMETIC_OVERFLOW", "The sum does not fit in its type")
         .help("cast the column to double or decimal first")
+}
+
+fn add_digits(sum: i128, digits: i128) -> Option<i128> {
+    sum.checked_add(digits).filter(|sum| sum.unsigned_abs() < decimal::TOO_LARGE)
 }
 
 /// Spark fails as soon as a running total overflows, so the values are added in their order.
@@ -54,7 +58,7 @@ impl Totals {
         let sums = if ty.is_floating() {
             Sums::Float(Vec::new())
         } else if ty.is_decimal() {
-            Sums::Decimal(Vec::new())
+            Sums::Decimal(Vec::new(), ty.clone())
         } else {
             Sums::Int(Vec::new())
         };
@@ -65,7 +69,7 @@ impl Totals {
         match &mut self.sums {
             Sums::Int(sums) => sums.resize(groups, 0),
             Sums::Float(sums) => sums.resize(groups, 0.0),
-            Sums::Decimal(sums) => sums.resize(groups, 0),
+            Sums::Decimal(sums, _) => sums.resize(groups, 0),
         }
         if let Some(has_value) = &mut self.has_value {
             has_value.resize(groups, false);
@@ -77,7 +81,7 @@ impl Totals {
         match &mut self.sums {
             Sums::Int(sums) => sums[group] = sums[group - 1],
             Sums::Float(sums) => sums[group] = sums[group - 1],
-            Sums::Decimal(sums) => sums[group] = sums[group - 1],
+            Sums::Decimal(sums, _) => sums[group] = sums[group - 1],
         }
         if let Some(has_value) = &mut self.has_value {
             has_value[group] = has_value[group - 1];
@@ -112,10 +116,13 @@ impl Totals {
             (Sums::Float(sums), View::Float(floats)) => {
                 add_each(sums, floats.values(), groups, |sum, float| Some(sum + float))
             }
-            (Sums::Decimal(sums), View::Decimal(decimals)) => {
+            (Sums::Decimal(sums, _), View::ShortDecimal(decimals)) => {
                 add_each(sums, decimals.values(), groups, |sum, digits| {
-                    sum.checked_add(digits).filter(|sum| sum.unsigned_abs() < decimal::TOO_LARGE)
+                    add_digits(sum, digits.into())
                 })
+            }
+            (Sums::Decimal(sums, _), View::Decimal(decimals)) => {
+                add_each(sums, decimals.values(), groups, add_digits)
             }
             _ => Err(Error::unsupported("a sum of this type")),
         }
@@ -147,7 +154,7 @@ impl Totals {
         match self.sums {
             Sums::Int(sums) => Column::new(Int64Array::new(sums.into(), nulls)),
             Sums::Float(sums) => Column::new(Float64Array::new(sums.into(), nulls)),
-            Sums::Decimal(sums) => Column::new(Decimal128Array::new(sums.into(), nulls)),
+            Sums::Decimal(sums, ty) => Column::decimals(&ty, sums.into_iter(), nulls),
         }
     }
 }

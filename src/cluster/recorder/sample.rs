@@ -118,7 +118,7 @@ impl Tracer<'_> {
             held
         };
         self.job.recorder.notes().current = stage;
-        let runner = TaskRunner { job: self.job, index: task, executor, recorded: true };
+        let runner = TaskRunner::new(self.job, task, executor);
         for rows in join::run_sample(&runner, &exec, join, &streamed, held)? {
             self.job.recorder.notes().add_rows(stage, &exec, task, &rows);
         }

@@ -2,7 +2,6 @@
 
 mod compression;
 mod csv;
-mod dictionary;
 mod disk;
 pub mod import;
 mod json;

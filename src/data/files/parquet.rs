@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
-    ArrowPrimitiveType, Decimal128Type, Float32Type, Float64Type, Int64Type, UInt64Type,
+    ArrowPrimitiveType, Decimal64Type, Decimal128Type, Float32Type, Float64Type, Int64Type,
+    UInt32Type, UInt64Type,
 };
 use arrow_array::{
-    Array, ArrayRef, Decimal128Array, RecordBatch, downcast_integer, downcast_temporal,
+    Array, ArrayRef, Decimal64Array, RecordBatch, downcast_integer, downcast_temporal,
 };
 use arrow_buffer::ArrowNativeType;
 use arrow_schema::{DataType as Layout, FieldRef, Schema, SchemaRef, TimeUnit};
@@ -17,10 +18,10 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
 use parquet::basic::Type;
-use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
 use parquet::file::reader::ChunkReader;
 
-use super::{Content, File, Sink, dictionary, unreadable};
+use super::{Content, File, Sink, unreadable};
 use crate::data::time::MICROS_PER_DAY;
 use crate::data::{BATCH_ROWS, Batch, Column, DataType, Field, Value, cast};
 use crate::error::{Error, Result, contained};
@@ -41,28 +42,39 @@ fn wanted_layout(field: &FieldRef, has_old_times: bool) -> FieldRef {
     Arc::new(field.as_ref().clone().with_data_type(layout))
 }
 
+/// Whether a column's values are stored as codes into a short list.
+fn has_short_dictionary(chunk: &ColumnChunkMetaData) -> bool {
+    const MOST_BYTES: i64 = 8192;
+    let start = chunk.dictionary_page_offset();
+    start.is_some_and(|start| chunk.data_page_offset().saturating_sub(start) <= MOST_BYTES)
+}
+
+/// The layouts to read in. Short dictionaries and 64-bit decimals stay as they are stored.
 fn wanted_schema(metadata: &ArrowReaderMetadata) -> SchemaRef {
     let stored = metadata.parquet_schema();
-    let leaves = (0..stored.num_columns())
-        .filter(|leaf| stored.column(*leaf).physical_type() == Type::INT96);
-    let with_old_times: Vec<_> = leaves.map(|leaf| stored.get_column_root_idx(leaf)).collect();
-    let fields = metadata.schema().fields().iter().enumerate();
-    let has_few_words = |index: usize| {
-        let leaf =
-            (0..stored.num_columns()).find(|leaf| stored.get_column_root_idx(*leaf) == index);
-        let is_short = |group: &RowGroupMetaData| {
-            leaf.and_then(|leaf| group.columns().get(leaf)).is_some_and(dictionary::is_short)
+    let mut leaves = vec![Vec::new(); metadata.schema().fields().len()];
+    for leaf in 0..stored.num_columns() {
+        leaves[stored.get_column_root_idx(leaf)].push(leaf);
+    }
+    let wanted = |(field, leaves): (&FieldRef, Vec<usize>)| {
+        let is_stored_as =
+            |ty| leaves.iter().any(|leaf| stored.column(*leaf).physical_type() == ty);
+        let has_few_words = |group: &RowGroupMetaData| {
+            leaves.iter().all(|leaf| group.columns().get(*leaf).is_some_and(has_short_dictionary))
         };
-        metadata.metadata().row_groups().iter().all(is_short)
+        let layout = match *field.data_type() {
+            Layout::Utf8 if metadata.metadata().row_groups().iter().all(has_few_words) => {
+                Layout::Dictionary(Layout::UInt32.into(), Layout::LargeUtf8.into())
+            }
+            Layout::Decimal128(precision, scale) if is_stored_as(Type::INT64) => {
+                Layout::Decimal64(precision, scale)
+            }
+            _ => return wanted_layout(field, is_stored_as(Type::INT96)),
+        };
+        Arc::new(field.as_ref().clone().with_data_type(layout))
     };
-    let fields = fields.map(|(index, field)| {
-        if *field.data_type() == Layout::Utf8 && has_few_words(index) {
-            let layout = Layout::Dictionary(Layout::Int32.into(), Layout::LargeUtf8.into());
-            return Arc::new(field.as_ref().clone().with_data_type(layout));
-        }
-        wanted_layout(field, with_old_times.contains(&index))
-    });
-    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
+    let fields: Vec<_> = metadata.schema().fields().iter().zip(leaves).map(wanted).collect();
+    Arc::new(Schema::new(fields))
 }
 
 fn read_footer(name: &str, contents: &impl ChunkReader) -> Result<ArrowReaderMetadata> {
@@ -134,7 +146,7 @@ fn spark_type(layout: &Layout) -> Result<DataType> {
         Layout::Int64 | Layout::UInt32 => DataType::Long,
         Layout::Float32 => DataType::Float,
         Layout::Float64 => DataType::Double,
-        Layout::Decimal128(precision, scale) => {
+        Layout::Decimal64(precision, scale) | Layout::Decimal128(precision, scale) => {
             DataType::decimal((*precision).into(), (*scale).into())?
         }
         Layout::Utf8 | Layout::LargeUtf8 | Layout::Dictionary(..) => DataType::String,
@@ -167,17 +179,16 @@ pub(super) fn infer(files: &[File]) -> Result<Vec<Field>> {
     footer.schema().fields().iter().map(spark_field).collect()
 }
 
+/// Whole numbers, dates or times as 64 bits. Times become microseconds.
 fn widen<T: ArrowPrimitiveType>(array: &ArrayRef) -> Column {
-    let scale = |int: i64| match array.data_type() {
-        Layout::Timestamp(TimeUnit::Nanosecond, _) => int.div_euclid(1000),
-        Layout::Timestamp(TimeUnit::Millisecond, _) => int.saturating_mul(1000),
-        _ => int,
-    };
-    Column::new(
-        array
-            .as_primitive::<T>()
-            .unary::<_, Int64Type>(|int| scale(int.to_i64().unwrap_or_default())),
-    )
+    let ints = array.as_primitive::<T>().unary::<_, Int64Type>(|int| int.to_i64().unwrap_or(0));
+    Column::new(match array.data_type() {
+        Layout::Timestamp(TimeUnit::Nanosecond, _) => ints.unary(|nanos| nanos.div_euclid(1000)),
+        Layout::Timestamp(TimeUnit::Millisecond, _) => {
+            ints.unary(|millis| millis.saturating_mul(1000))
+        }
+        _ => ints,
+    })
 }
 
 /// The array in the layout that joinlab keeps its type in.
@@ -189,14 +200,18 @@ fn convert(array: &ArrayRef, ty: &DataType) -> Column {
     }
     match array.data_type() {
         Layout::Boolean | Layout::Int64 | Layout::Float64 | Layout::LargeUtf8 => {
-            Column(array.clone())
+            array.clone().into()
         }
         Layout::Float32 => {
             Column::new(array.as_primitive::<Float32Type>().unary::<_, Float64Type>(f64::from))
         }
+        Layout::Decimal64(..) => {
+            let digits = array.as_primitive::<Decimal64Type>().values().clone();
+            Column::new(Decimal64Array::new(digits, array.nulls().cloned()))
+        }
         Layout::Decimal128(..) => {
-            let decimals: &Decimal128Array = array.as_primitive();
-            Column::new(Decimal128Array::new(decimals.values().clone(), decimals.nulls().cloned()))
+            let digits = array.as_primitive::<Decimal128Type>().values().iter().copied();
+            Column::decimals(ty, digits, array.nulls().cloned())
         }
         Layout::UInt64 => {
             Column::new(array.as_primitive::<UInt64Type>().unary::<_, Decimal128Type>(i128::from))
@@ -254,16 +269,16 @@ fn column_of(name: &str, records: &RecordBatch, field: &Field) -> Result<Column>
     let Some(position) = position_of(field, records.schema_ref()) else {
         return Ok(Column::repeat(&Value::Null, &field.ty, records.num_rows()));
     };
-    let array = &match records.column(position).as_dictionary_opt() {
-        Some(words) => {
-            contained(|| dictionary::spelt_out(words)).map_err(|cause| unreadable(name, cause))?
-        }
-        None => records.column(position).clone(),
+    let array = records.column(position);
+    let column = |stored: &DataType| match array.as_dictionary_opt::<UInt32Type>() {
+        Some(coded) => contained(|| Column::of_words(coded.values().as_string(), coded.keys()))
+            .map_err(|cause| unreadable(name, cause)),
+        None => Ok(convert(array, stored)),
     };
     match spark_type(array.data_type())? {
-        stored if stored == field.ty => Ok(convert(array, &stored)),
+        stored if stored == field.ty => column(&stored),
         stored if cast::is_widening(&stored, &field.ty) => {
-            cast::column(&convert(array, &stored), &stored, &field.ty, cast::OnFailure::Raise)
+            cast::column(&column(&stored)?, &stored, &field.ty, cast::OnFailure::Raise)
         }
         stored => Err(Error::spark(
             "SparkException",

@@ -1,7 +1,7 @@
 //! `+ - * / %`, `div` and `pmod` in ANSI mode, where overflow and division by zero are errors.
 
-use arrow_array::{Decimal128Array, Float64Array, Int64Array};
-use arrow_buffer::NullBuffer;
+use arrow_array::{Float64Array, Int64Array};
+use arrow_buffer::{NullBuffer, ScalarBuffer};
 use num_bigint::BigInt;
 
 use super::Expr;
@@ -118,23 +118,21 @@ impl Arithmetic {
 
     /// A sum or a product that needs no rounding. Gives `None` if some row's numbers are too large
     /// for that to be quick.
-    fn exact_decimals(self, left: &[i128], right: &[i128], expr: &Expr) -> Option<Vec<i128>> {
-        let DataType::Decimal(precision, scale) = expr.ty else { return None };
-        let scales = [0, 1].map(|side| expr.args[side].ty.scale());
-        let unit = |side: usize| 10_i64.checked_pow(scale.checked_sub(scales[side])?.into());
-        let limit = 10_u128.pow(precision.into());
-        let product = |a: i64, b: i64| i128::from(a) * i128::from(b);
-        match self {
-            Self::Multiply if scales[0] + scales[1] == scale => {
-                zip_small(left, right, limit, product)
-            }
-            Self::Add | Self::Subtract => {
-                let left_unit = unit(0)?;
-                let right_unit = if self == Self::Add { unit(1)? } else { -unit(1)? };
-                zip_small(left, right, limit, |a, b| product(a, left_unit) + product(b, right_unit))
-            }
-            _ => None,
+    fn exact_decimals(self, left: &Column, right: &Column, expr: &Expr) -> Option<Column> {
+        if self.divides() || !expr.ty.is_decimal() {
+            return None;
         }
+        let scale = expr.ty.scale();
+        let [left_scale, right_scale] = [0, 1].map(|side| expr.args[side].ty.scale());
+        let product = |a: i64, b: i64| i128::from(a) * i128::from(b);
+        if self == Self::Multiply {
+            let is_exact = left_scale + right_scale == scale;
+            return is_exact.then(|| zip_digits(left, right, &expr.ty, product))?;
+        }
+        let unit = |from: u8| 10_i64.checked_pow(scale.checked_sub(from)?.into());
+        let left_unit = unit(left_scale)?;
+        let right_unit = if self == Self::Add { unit(right_scale)? } else { -unit(right_scale)? };
+        zip_digits(left, right, &expr.ty, |a, b| product(a, left_unit) + product(b, right_unit))
     }
 
     pub(super) fn apply(self, left: &Column, right: &Column, expr: &Expr) -> Result<Column> {
@@ -160,11 +158,7 @@ impl Arithmetic {
                     zip(a.values(), b.values(), |a, b| self.floats(a, b).map(narrow), is_null);
                 Ok(Column::new(Float64Array::new(values.map_err(failure)?.into(), nulls.clone())))
             }
-            (View::Decimal(a), View::Decimal(b))
-                if let Some(values) = self.exact_decimals(a.values(), b.values(), expr) =>
-            {
-                Ok(Column::new(Decimal128Array::new(values.into(), nulls.clone())))
-            }
+            _ if let Some(exact) = self.exact_decimals(left, right, expr) => Ok(exact),
             _ => {
                 let mut builder = ColumnBuilder::new(&expr.ty);
                 for row in 0..left.len() {
@@ -220,21 +214,38 @@ fn zip<T: Copy + Default>(
     failed.map_or(Ok(values), Err)
 }
 
-/// Applies `operation` to digits that all fit in 64 bits, if no result reaches `limit`.
+/// A decimal column's digits, if they all fit in 64 bits.
+fn short_digits(column: &Column) -> Option<ScalarBuffer<i64>> {
+    match column.view() {
+        View::ShortDecimal(digits) => Some(digits.values().clone()),
+        View::Decimal(digits) => {
+            let digits = digits.values();
+            let fit = digits.iter().all(|digits| i64::try_from(*digits).is_ok());
+            fit.then(|| digits.iter().map(|digits| *digits as i64).collect())
+        }
+        _ => None,
+    }
+}
+
+/// Applies `operation` to digits that all fit in 64 bits, if every result fits in `ty`.
 #[inline]
-fn zip_small(
-    a: &[i128],
-    b: &[i128],
-    limit: u128,
+fn zip_digits(
+    left: &Column,
+    right: &Column,
+    ty: &DataType,
     operation: impl Fn(i64, i64) -> i128,
-) -> Option<Vec<i128>> {
-    let mut fits = true;
-    let cell = |(&a, &b): (&i128, &i128)| {
-        let result = operation(a as i64, b as i64);
-        fits &=
-            i128::from(a as i64) == a && i128::from(b as i64) == b && result.unsigned_abs() < limit;
+) -> Option<Column> {
+    let DataType::Decimal(precision, _) = *ty else { return None };
+    let limit = 10_u128.pow(precision.into());
+    let nulls = NullBuffer::union(left.nulls(), right.nulls());
+    let left = short_digits(left)?;
+    let right = short_digits(right)?;
+    let mut fit = true;
+    let results = left.iter().zip(&right[..]).map(|(&a, &b)| {
+        let result = operation(a, b);
+        fit &= result.unsigned_abs() < limit;
         result
-    };
-    let values = a.iter().zip(b).map(cell).collect();
-    fits.then_some(values)
+    });
+    let column = Column::decimals(ty, results, nulls);
+    fit.then_some(column)
 }

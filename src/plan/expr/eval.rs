@@ -143,7 +143,31 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn eval(&mut self, expr: &Expr, batch: &Batch) -> Result<Column> {
+        if let Some(column) = self.eval_on_words(expr, batch) {
+            return Ok(column);
+        }
         limits::with_stack(|| self.eval_node(expr, batch)).map_err(|error| error.at(expr.span))
+    }
+
+    /// A test of a dictionary against constants, made once for each word and not for each row.
+    fn eval_on_words(&self, expr: &Expr, batch: &Batch) -> Option<Column> {
+        let (tested, others) = expr.args.split_first()?;
+        if !matches!(expr.op, Op::Compare(_) | Op::In | Op::InSet | Op::Call(_))
+            || expr.ty != DataType::Boolean
+        {
+            return None;
+        }
+        let attribute = tested.as_attribute()?;
+        let place = self.input.iter().position(|column| column == attribute)?;
+        let dictionary = batch.columns[place].dictionary()?;
+        let words = dictionary.words();
+        if words.len() >= batch.len || others.iter().any(|arg| known_value(arg).is_none()) {
+            return None;
+        }
+        let words = Batch::new(vec![words.clone()], words.len());
+        let mut evaluator = Self::new(&self.input[place..=place], self.partition, &self.budget);
+        // A word that no row has may fail. The rows themselves then decide.
+        evaluator.eval(expr, &words).ok()?.take(&dictionary.codes).ok()
     }
 
     fn eval_node(&mut self, expr: &Expr, batch: &Batch) -> Result<Column> {

@@ -71,6 +71,9 @@ pub(super) fn compare(test: Comparison, left: &Column, right: &Column) -> Column
     let right_row = |row: usize| if is_constant { 0 } else { row };
     let values = match (left.view(), right.view()) {
         (View::Int(a), View::Int(b)) => test_numbers(test, a.values(), b.values()),
+        (View::ShortDecimal(a), View::ShortDecimal(b)) => {
+            test_numbers(test, a.values(), b.values())
+        }
         (View::Decimal(a), View::Decimal(b)) => test_numbers(test, a.values(), b.values()),
         // Only NaN has another order in Spark than in the processor.
         (View::Float(a), View::Float(b)) if !has_nan(a.values()) && !has_nan(b.values()) => {
