@@ -70,6 +70,18 @@ pub fn not_carried(environment: &Environment) -> Vec<&'static str> {
     all.into_iter().filter(|(is_set, _)| *is_set).map(|(_, name)| name).collect()
 }
 
+/// A line of Python that runs a SQL statement, and prints what joinlab would print.
+fn sql_as_python(statement: &str) -> String {
+    let call = format!("spark.sql({})", quoted(statement));
+    let first_word = statement.split_whitespace().next().unwrap_or_default();
+    match first_word.to_uppercase().as_str() {
+        "EXPLAIN" => format!("print({call}.first()[0])\n"),
+        "SET" | "RESET" | "CREATE" | "INSERT" | "DROP" | "CACHE" | "UNCACHE" | "CLEAR"
+        | "ANALYZE" | "REFRESH" => format!("{call}\n"),
+        _ => format!("{call}.show({}, truncate=False)\n", sql::SHOWN_ROWS),
+    }
+}
+
 fn text(
     source: &str,
     language: Language,
@@ -87,30 +99,10 @@ fn text(
     let source = without_overruled(source, language, environment);
     let body = match language {
         Language::Python => source,
-        Language::Sql => {
-            let call = |statement: &str| match statement
-                .split_whitespace()
-                .next()
-                .unwrap_or_default()
-                .to_uppercase()
-                .as_str()
-            {
-                "EXPLAIN" => format!("print(spark.sql({}).first()[0])\n", quoted(statement)),
-                "SET" | "RESET" | "CREATE" | "INSERT" | "DROP" | "CACHE" | "UNCACHE" | "CLEAR"
-                | "ANALYZE" | "REFRESH" => {
-                    format!("spark.sql({})\n", quoted(statement))
-                }
-                _ => format!(
-                    "spark.sql({}).show({}, truncate=False)\n",
-                    quoted(statement),
-                    sql::SHOWN_ROWS
-                ),
-            };
-            sql::statements(&source, Span::new(0, source.len()))?
-                .into_iter()
-                .map(|span| call(&source[span.start..span.end]))
-                .collect()
-        }
+        Language::Sql => sql::statements(&source, Span::new(0, source.len()))?
+            .into_iter()
+            .map(|span| sql_as_python(&source[span.start..span.end]))
+            .collect(),
         Language::Scala => {
             return Err(Error::unsupported("turning Scala into a PySpark program")
                 .help("Ctrl-S saves it for spark-shell -I"));

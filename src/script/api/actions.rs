@@ -5,9 +5,11 @@ use std::rc::Rc;
 use super::pandas::{Look, Table};
 use super::{DISPLAY, Frame, ShowOptions, Spark, show, to_object, types};
 use crate::cluster::Rows;
+use crate::data::Value;
 use crate::error::{Error, Result, Span};
 use crate::plan::analysis::Term;
 use crate::plan::expr::Expr;
+use crate::plan::logical::Plan;
 use crate::plan::physical::{Exec, Movement};
 use crate::plan::{Query, Tree};
 use crate::script::eval::{Args, Interpreter, Kind, Object, RecordClass};
@@ -69,112 +71,90 @@ impl Interpreter<'_, '_> {
     ) -> Result<Option<Object>> {
         let plan = &frame.plan;
         let span = args.span;
-        Ok(Some(match name {
-            "show" => {
-                show(self.session, plan, self.show_options(args)?, span).map(|()| Object::None)?
+        let this = || Object::from(Spark::Frame(frame.clone()));
+        let nothing = |()| Object::None;
+        let result = match name {
+            "show" => show(self.session, plan, self.show_options(args)?, span).map(nothing),
+            "display" => self.display(&Args::of([this()], span)),
+            "toPandas" => self.collect_to_pandas(frame, span),
+            "printSchema" => self.print_schema(plan).map(nothing),
+            "explain" => self.explain(frame, args).map(nothing),
+            "count" => self.count_rows(plan, span),
+            "isEmpty" => {
+                let rows = self.session.run_plan(&plan.project(Vec::new()).limit(1), name, span)?;
+                Ok(Object::Bool(rows.count() == 0))
             }
-            "display" => self.display(&Args::of([Spark::Frame(frame.clone()).into()], span))?,
-            "toPandas" => {
-                let rows = self.collect(frame, name, span)?;
-                let rows = self
-                    .row_objects(frame, &rows)?
-                    .iter()
-                    .map(|row| self.items(row))
-                    .collect::<Result<Vec<_>>>()?;
-                Spark::Pandas(Rc::new(Table::new(
-                    plan.output.iter().map(|column| column.name.to_string()).collect(),
-                    &rows,
-                )))
-                .into()
+            "collect" | "toLocalIterator" | "tail" => self.last_rows(frame, name, args),
+            "take" | "head" | "first" => self.first_rows(frame, name, args),
+            "cache" | "persist" => {
+                self.session.cache(plan, self.storage_level(args)?, None).map(|()| this())
             }
-            "printSchema" if let Err(unnamed) = types::check_can_be_named(plan) => {
-                return Err(unnamed);
+            "unpersist" => {
+                self.session.uncache(plan);
+                Ok(this())
             }
-            "printSchema" => self
-                .session
-                .print(
-                    &(types::tree(
-                        &plan.output.iter().map(|column| column.field()).collect::<Vec<_>>(),
-                    ) + "\n"),
-                )
-                .map(|()| Object::None)?,
-            "explain" => {
-                let [extended, mode] = args.bind(["extended?", "mode?"])?;
-                let mode = mode.as_str().or(extended.as_str()).unwrap_or(if extended.is_true()? {
-                    "extended"
-                } else {
-                    "simple"
-                });
-                let query = self.query(frame)?;
-                let text = self.session.explain(query, mode, &|| frame.written.parsed(), span)?;
-                self.session.print(&(text + "\n")).map(|()| Object::None)?
+            "createOrReplaceTempView" | "createTempView" | "registerTempTable" => {
+                let replaces = name != "createTempView";
+                self.session.create_view(args.one()?.text()?, plan, replaces).map(nothing)
             }
-            "count" => {
-                let counted = self.session.analyzer().aggregate(
-                    plan,
-                    &[],
-                    &[Term::call("count", vec![Expr::int(1).into()]).alias("count")],
-                )?;
-                let count = self.session.run_plan(&counted, name, span)?.iter().flatten().next();
-                to_object(
-                    &count.unwrap_or(crate::data::Value::Int(0)),
-                    &counted.output[0].ty,
-                    self.language,
-                )
+            "createOrReplaceGlobalTempView" | "createGlobalTempView" => {
+                let view = format!("global_temp.{}", args.one()?.text()?);
+                self.session.create_view(&view, plan, name != "createGlobalTempView").map(nothing)
             }
-            "isEmpty" => Object::Bool(
-                self.session.run_plan(&plan.project(Vec::new()).limit(1), name, span)?.count() == 0,
-            ),
-            "collect" | "toLocalIterator" | "tail" => {
-                let rows = self.collect(frame, name, span)?;
-                let skipped = if name == "tail" {
-                    rows.count().saturating_sub(args.one()?.int()?.max(0) as usize)
-                } else {
-                    0
-                };
-                types::collection(
-                    self.row_objects(frame, &rows)?.into_iter().skip(skipped),
-                    self.language,
-                )
-            }
-            "take" | "head" | "first" => {
-                let count = (!args.positional.is_empty() || !args.named.is_empty())
-                    .then(|| args.one()?.int())
-                    .transpose()?;
-                let rows = self.session.run_plan(
-                    &plan.limit(count.unwrap_or(1).max(0) as usize),
-                    name,
-                    span,
-                )?;
-                let mut rows = self.row_objects(frame, &rows)?;
-                if count.is_some() {
-                    types::collection(rows, self.language)
-                } else {
-                    rows.pop().unwrap_or(Object::None)
-                }
-            }
-            "cache" | "persist" | "unpersist" => {
-                if name == "unpersist" {
-                    self.session.uncache(plan);
-                } else {
-                    self.session.cache(plan, self.storage_level(args)?, None)?;
-                }
-                Spark::Frame(frame.clone()).into()
-            }
-            "createOrReplaceTempView" | "createTempView" | "registerTempTable" => self
-                .session
-                .create_view(args.one()?.text()?, plan, name != "createTempView")
-                .map(|()| Object::None)?,
-            "createOrReplaceGlobalTempView" | "createGlobalTempView" => self
-                .session
-                .create_view(
-                    &format!("global_temp.{}", args.one()?.text()?),
-                    plan,
-                    name != "createGlobalTempView",
-                )
-                .map(|()| Object::None)?,
             _ => return Ok(None),
-        }))
+        };
+        result.map(Some)
+    }
+
+    fn collect_to_pandas(&mut self, frame: &Frame, span: Span) -> Result<Object> {
+        let collected = self.collect(frame, "toPandas", span)?;
+        let rows = self.row_objects(frame, &collected)?;
+        let rows = rows.iter().map(|row| self.items(row)).collect::<Result<Vec<_>>>()?;
+        let names = frame.plan.output.iter().map(|column| column.name.to_string()).collect();
+        Ok(Spark::Pandas(Rc::new(Table::new(names, &rows))).into())
+    }
+
+    fn print_schema(&mut self, plan: &Plan) -> Result<()> {
+        types::check_can_be_named(plan)?;
+        let fields: Vec<_> = plan.output.iter().map(|column| column.field()).collect();
+        self.session.print(&(types::tree(&fields) + "\n"))
+    }
+
+    fn explain(&mut self, frame: &Frame, args: &Args) -> Result<()> {
+        let [extended, mode] = args.bind(["extended?", "mode?"])?;
+        let by_flag = if extended.is_true()? { "extended" } else { "simple" };
+        let mode = mode.as_str().or(extended.as_str()).unwrap_or(by_flag);
+        let query = self.query(frame)?;
+        let text = self.session.explain(query, mode, &|| frame.written.parsed(), args.span)?;
+        self.session.print(&(text + "\n"))
+    }
+
+    fn count_rows(&mut self, plan: &Plan, span: Span) -> Result<Object> {
+        let call = Term::call("count", vec![Expr::int(1).into()]).alias("count");
+        let counted = self.session.analyzer().aggregate(plan, &[], &[call])?;
+        let count = self.session.run_plan(&counted, "count", span)?.iter().flatten().next();
+        Ok(to_object(&count.unwrap_or(Value::Int(0)), &counted.output[0].ty, self.language))
+    }
+
+    /// All the rows, or for `tail` the last ones.
+    fn last_rows(&mut self, frame: &Frame, action: &str, args: &Args) -> Result<Object> {
+        let rows = self.collect(frame, action, args.span)?;
+        let wanted = if action == "tail" { args.one()?.int()?.max(0) as usize } else { usize::MAX };
+        let skipped = rows.count().saturating_sub(wanted);
+        let rows = self.row_objects(frame, &rows)?;
+        Ok(types::collection(rows.into_iter().skip(skipped), self.language))
+    }
+
+    /// A list of the first rows or, if no number is given, the first row itself.
+    fn first_rows(&mut self, frame: &Frame, action: &str, args: &Args) -> Result<Object> {
+        let has_count = !args.positional.is_empty() || !args.named.is_empty();
+        let count = if has_count { args.one()?.int()?.max(0) as usize } else { 1 };
+        let rows = self.session.run_plan(&frame.plan.limit(count), action, args.span)?;
+        let mut rows = self.row_objects(frame, &rows)?;
+        if has_count {
+            return Ok(types::collection(rows, self.language));
+        }
+        Ok(rows.pop().unwrap_or(Object::None))
     }
 
     /// A notebook's `display`.

@@ -4,10 +4,9 @@ use std::rc::Rc;
 
 use super::column::{column, name_terms, only_column};
 use super::grouping::Grouped;
-use super::{Frame, Handle, Spark, Written, io, names_of, plan_of, types, written_frame};
+use super::{Frame, Handle, Spark, Written, io, plan_of, types, written_frame};
 use crate::data::Direction;
 use crate::error::{Error, Result, Span, closest};
-use crate::plan::Tree;
 use crate::plan::analysis::{JoinOn, SetOperation, Term, TermKind, columns_help};
 use crate::plan::explain::{Parsed, Spelling};
 use crate::plan::expr::Attribute;
@@ -87,73 +86,103 @@ impl Interpreter<'_, '_> {
         mut args: Args,
     ) -> Result<Option<Object>> {
         let plan = &frame.plan;
-        let analyzer = self.session.analyzer();
-        let other = || {
-            plan_of(
-                args.positional
-                    .first()
-                    .or(args.named.first().map(|(_, value)| value))
-                    .unwrap_or(&Object::None),
-            )
-            .cloned()
+        let this = || Spark::Frame(frame.clone());
+        let result = match name {
+            "join" => self.join(plan, &args)?,
+            "groupBy" | "groupby" | "rollup" | "cube" => {
+                Spark::Grouped(Rc::new(Grouped::new(plan, name, &args)?)).into()
+            }
+            "agg" => {
+                let whole = Grouped::new(plan, "groupBy", &Args::default())?;
+                return self.grouped_method(&whole, name, &args);
+            }
+            "fillna" | "dropna" | "replace" => {
+                return self.nulls_method(plan, name.trim_end_matches("na"), &args);
+            }
+            "col" | "apply" => self.spark_index(&this(), &args.one()?, args.span)?,
+            "transform" if !args.positional.is_empty() => {
+                let function = std::mem::replace(&mut args.positional[0], this().into());
+                self.call(&function, args)?
+            }
+            _ if let Some((new, written)) = self.transformed(plan, name, &mut args)? => {
+                written_frame(&new, written, args.span)?
+            }
+            _ if let Some(reshaped) = self.reshape(plan, name, &args)? => reshaped,
+            _ => return self.frame_action(frame, name, &args),
         };
+        Ok(Some(result))
+    }
+
+    /// The plan that a method makes, and how `explain(True)` shows it before analysis.
+    fn transformed(
+        &mut self,
+        plan: &Plan,
+        name: &str,
+        args: &mut Args,
+    ) -> Result<Option<(Plan, Written)>> {
+        let analyzer = self.session.analyzer();
         let above = |operator: &str| Parsed::from(plan).under(operator);
-        let mut written = Written::Resolved;
-        let new = match name {
+        Ok(Some(match name {
             "select" => {
-                let terms = name_terms(&args)?;
-                written = Written::with_terms(
-                    &terms,
-                    above("'Project ").named(&terms, Spelling::Columns),
-                );
-                analyzer.select(plan, &terms)?
+                let terms = name_terms(args)?;
+                let parsed = above("'Project ").named(&terms, Spelling::Columns);
+                (analyzer.select(plan, &terms)?, Written::with_terms(&terms, parsed))
             }
             "selectExpr" => {
-                let texts = args.flattened()?;
-                let terms = texts
-                    .iter()
-                    .map(|(text, span)| sql::expression(self.session, text.text()?, *span));
-                let terms = terms.collect::<Result<Vec<_>>>()?;
-                written = Written::Method(above("'Project ").named(&terms, Spelling::Sql));
-                analyzer.select(plan, &terms)?
+                let mut terms = Vec::new();
+                for (text, span) in args.flattened()? {
+                    terms.push(sql::expression(self.session, text.text()?, span)?);
+                }
+                let parsed = above("'Project ").named(&terms, Spelling::Sql);
+                (analyzer.select(plan, &terms)?, Written::Method(parsed))
             }
             "filter" | "where" => {
-                let (condition, spelling) = match args.one()? {
-                    Object::Str(text) => {
-                        (sql::expression(self.session, &text, args.span_of(0))?, Spelling::Sql)
-                    }
-                    Object::Function(_) => {
-                        return Err(Error::unsupported("filtering by a function")
-                            .help("write the condition with columns"));
-                    }
-                    condition => (only_column(&condition)?, Spelling::Columns),
-                };
-                written = Written::Method(above("'Filter ").term(&condition, spelling));
-                analyzer.filter(plan, &condition)?
+                let (condition, spelling) = self.filter_condition(args)?;
+                let parsed = above("'Filter ").term(&condition, spelling);
+                (analyzer.filter(plan, &condition)?, Written::Method(parsed))
             }
-            "join" => return self.join(plan, &args).map(Some),
-            "crossJoin" => analyzer.join(plan, &other()?, JoinType::Cross, &JoinOn::Nothing)?,
-            "union" | "unionAll" => analyzer.combine(SetOperation::UnionAll, plan, &other()?)?,
-            "intersect" => analyzer.combine(SetOperation::Intersect, plan, &other()?)?,
-            "intersectAll" => analyzer.combine(SetOperation::IntersectAll, plan, &other()?)?,
-            "exceptAll" => analyzer.combine(SetOperation::ExceptAll, plan, &other()?)?,
-            "subtract" | "except" => analyzer.combine(SetOperation::Except, plan, &other()?)?,
-            "unionByName" => analyzer.union_by_name(
-                plan,
-                &other()?,
-                args.bind(["other", "allowMissingColumns?"])?[1].is_true()?,
-            )?,
-            "alias" | "as" => plan.aliased(args.one()?.text()?),
             "distinct" => {
-                written = Written::Method(above(
-                    "'UnresolvedDeduplicate DeduplicateAllColumnsAsKey, false, true",
-                ));
-                plan.distinct()
+                let parsed =
+                    above("'UnresolvedDeduplicate DeduplicateAllColumnsAsKey, false, true");
+                (plan.distinct(), Written::Method(parsed))
             }
-            "dropDuplicates" | "drop_duplicates" => self.drop_duplicates(plan, &mut args)?,
-            "limit" => plan.limit(row_count(&args)?),
-            "offset" => plan.under(Op::Offset(row_count(&args)?)),
-            "sample" => plan.under(Op::Sample(self.sample(&args)?)),
+            "orderBy" | "sort" | "sortWithinPartitions" => {
+                let terms = sort_terms(args)?;
+                let is_global = name != "sortWithinPartitions";
+                let parsed =
+                    above("'Sort ").order(&terms, Spelling::Columns).text(format!(", {is_global}"));
+                (analyzer.sort(plan, &terms, is_global)?, Written::with_terms(&terms, parsed))
+            }
+            "coalesce" | "repartition" | "repartitionByRange" | "hint" => {
+                self.hinted(plan, name, args)?
+            }
+            _ => return Ok(self.resolved(plan, name, args)?.map(|new| (new, Written::Resolved))),
+        }))
+    }
+
+    /// The methods whose plans `explain(True)` shows only as they are resolved.
+    fn resolved(&mut self, plan: &Plan, name: &str, args: &mut Args) -> Result<Option<Plan>> {
+        let analyzer = self.session.analyzer();
+        let combine = |operation| analyzer.combine(operation, plan, other_plan(args)?);
+        Ok(Some(match name {
+            "crossJoin" => {
+                analyzer.join(plan, other_plan(args)?, JoinType::Cross, &JoinOn::Nothing)?
+            }
+            "union" | "unionAll" => combine(SetOperation::UnionAll)?,
+            "intersect" => combine(SetOperation::Intersect)?,
+            "intersectAll" => combine(SetOperation::IntersectAll)?,
+            "exceptAll" => combine(SetOperation::ExceptAll)?,
+            "subtract" | "except" => combine(SetOperation::Except)?,
+            "unionByName" => {
+                let other = other_plan(args)?;
+                let [_, allows_missing] = args.bind(["other", "allowMissingColumns?"])?;
+                analyzer.union_by_name(plan, other, allows_missing.is_true()?)?
+            }
+            "alias" | "as" => plan.aliased(args.one()?.text()?),
+            "dropDuplicates" | "drop_duplicates" => self.drop_duplicates(plan, args)?,
+            "limit" => plan.limit(row_count(args)?),
+            "offset" => plan.under(Op::Offset(row_count(args)?)),
+            "sample" => plan.under(Op::Sample(self.sample(args)?)),
             "unpivot" | "melt" => {
                 let [ids, values, names, value] =
                     args.bind(["ids", "values", "variableColumnName", "valueColumnName"])?;
@@ -167,78 +196,49 @@ impl Interpreter<'_, '_> {
                     [names.text()?, value.text()?],
                 )?
             }
-            "crosstab" => self.crosstab(plan, &args)?,
-            "describe" | "summary" => self.describe_columns(plan, name, &args)?,
-            "orderBy" | "sort" | "sortWithinPartitions" => {
-                let terms = sort_terms(&mut args)?;
-                let is_global = name != "sortWithinPartitions";
-                written = Written::with_terms(
-                    &terms,
-                    above("'Sort ").order(&terms, Spelling::Columns).text(format!(", {is_global}")),
-                );
-                analyzer.sort(plan, &terms, is_global)?
+            "crosstab" => self.crosstab(plan, args)?,
+            "describe" | "summary" => self.describe_columns(plan, name, args)?,
+            _ => return Ok(None),
+        }))
+    }
+
+    fn filter_condition(&self, args: &Args) -> Result<(Term, Spelling)> {
+        match args.one()? {
+            Object::Str(text) => {
+                Ok((sql::expression(self.session, &text, args.span_of(0))?, Spelling::Sql))
             }
-            "coalesce" | "repartition" | "repartitionByRange" | "hint" => {
-                let kind = if name == "hint" {
-                    args.positional
-                        .drain(..1.min(args.positional.len()))
-                        .next()
-                        .unwrap_or(Object::None)
-                        .text()?
-                        .to_owned()
-                } else {
-                    name.replace("ByRange", "_by_range")
-                };
-                let count = args.take("numPartitions").or_else(|| {
-                    args.positional.first()?.as_int().map(|_| args.positional.remove(0))
-                });
-                let count = count.map(|count| count.int()).transpose()?;
-                let terms = name_terms(&args)?;
-                if name == "repartition" {
-                    let count = count.map_or_default(|count| format!(", {count}"));
-                    written = Written::with_terms(
-                        &terms,
-                        above("'RepartitionByExpression ")
-                            .keys(&terms, Spelling::Columns)
-                            .text(count),
-                    );
-                }
-                let mut warnings = Vec::new();
-                let hinted = analyzer.hint(plan, &kind, count, &terms, &mut warnings)?;
-                for warning in &warnings {
-                    self.session.warn(warning);
-                }
-                hinted
-            }
-            "groupBy" | "groupby" | "rollup" | "cube" => {
-                return Ok(Some(Spark::Grouped(Rc::new(Grouped::new(plan, name, &args)?)).into()));
-            }
-            "agg" => {
-                return self.grouped_method(
-                    &Grouped::new(plan, "groupBy", &Args::default())?,
-                    name,
-                    &args,
-                );
-            }
-            "fillna" | "dropna" | "replace" => {
-                return self.nulls_method(plan, name.trim_end_matches("na"), &args);
-            }
-            "col" | "apply" => {
-                return self
-                    .spark_index(&Spark::Frame(frame.clone()), &args.one()?, args.span)
-                    .map(Some);
-            }
-            "transform" if !args.positional.is_empty() => {
-                let function =
-                    std::mem::replace(&mut args.positional[0], Spark::Frame(frame.clone()).into());
-                return self.call(&function, args).map(Some);
-            }
-            _ => match self.reshape(plan, name, &args)? {
-                Some(new) => return Ok(Some(new)),
-                None => return self.frame_action(frame, name, &args),
-            },
+            Object::Function(_) => Err(Error::unsupported("filtering by a function")
+                .help("write the condition with columns")),
+            condition => Ok((only_column(&condition)?, Spelling::Columns)),
+        }
+    }
+
+    /// `hint`, and the methods that do what a hint of their name does.
+    fn hinted(&mut self, plan: &Plan, method: &str, args: &mut Args) -> Result<(Plan, Written)> {
+        let hint = match method {
+            "hint" => args.take_first().text()?.to_owned(),
+            "repartitionByRange" => "repartition_by_range".to_owned(),
+            _ => method.to_owned(),
         };
-        written_frame(&new, written, args.span).map(Some)
+        let starts_with_count =
+            args.positional.first().is_some_and(|first| first.as_int().is_some());
+        let count =
+            args.take("numPartitions").or_else(|| starts_with_count.then(|| args.take_first()));
+        let count = count.map(|count| count.int()).transpose()?;
+        let terms = name_terms(args)?;
+        let mut warnings = Vec::new();
+        let hinted = self.session.analyzer().hint(plan, &hint, count, &terms, &mut warnings)?;
+        for warning in &warnings {
+            self.session.warn(warning);
+        }
+        if method != "repartition" {
+            return Ok((hinted, Written::Resolved));
+        }
+        let parsed = Parsed::from(plan)
+            .under("'RepartitionByExpression ")
+            .keys(&terms, Spelling::Columns)
+            .text(count.map_or_default(|count| format!(", {count}")));
+        Ok((hinted, Written::with_terms(&terms, parsed)))
     }
 
     fn sample(&mut self, args: &Args) -> Result<Sample> {
@@ -267,62 +267,6 @@ impl Interpreter<'_, '_> {
         })
     }
 
-    fn join(&mut self, plan: &Plan, args: &Args) -> Result<Object> {
-        let [other, on, how] = if self.is_scala() {
-            let [other, on, how, condition, names] =
-                args.bind(["right", "usingColumn?", "joinType?", "joinExprs?", "usingColumns?"])?;
-            [
-                other,
-                [on, condition, names]
-                    .into_iter()
-                    .find(|given| !given.is_none())
-                    .unwrap_or(Object::None),
-                how,
-            ]
-        } else {
-            args.bind(["other", "on?", "how?"])?
-        };
-        let kind = JoinType::parse(if how.is_none() { "inner" } else { how.text()? })
-            .map_err(|error| error.at(args.span_of(2)))?;
-        if !self.is_scala() && on.type_name() == "tuple" {
-            return Err(Error::language("AssertionError", "on should be Column or list of Column")
-                .help("put several keys in a list, with square brackets")
-                .at(args.span_of(1)));
-        }
-        let items: Vec<_> = Args::of([on.clone()], args.span)
-            .flattened()?
-            .into_iter()
-            .map(|(item, _)| item)
-            .collect();
-        let on = match items.first() {
-            Some(Object::None) => JoinOn::Nothing,
-            None if !self.is_scala() => {
-                return Err(Error::language("IndexError", "the list of join keys is empty")
-                    .at(args.span_of(1)));
-            }
-            Some(Object::Str(_)) | None => JoinOn::Using(names_of(&on)?),
-            Some(first) => {
-                let both = |all: Term, next: &Object| {
-                    only_column(next).map(|next| Term::call("and", vec![all, next]))
-                };
-                JoinOn::Condition(items[1..].iter().try_fold(only_column(first)?, both)?)
-            }
-        };
-        let joined = self
-            .session
-            .analyzer()
-            .join(plan, plan_of(&other)?, kind.clone(), &on)
-            .map_err(|error| error.at(args.span_of(1)))?;
-        let inputs = joined
-            .walk()
-            .find(|node| node.as_join().is_some())
-            .filter(|_| matches!(on, JoinOn::Using(_)));
-        let parsed = inputs.map(|join| {
-            sql::parsed_join(join.children.iter().map(Parsed::from).collect(), &kind, &on)
-        });
-        written_frame(&joined, parsed.map_or(Written::Resolved, Written::Method), args.span)
-    }
-
     fn drop_duplicates(&self, plan: &Plan, args: &mut Args) -> Result<Plan> {
         let subset = args.take("subset");
         args.positional.extend(subset);
@@ -346,6 +290,12 @@ impl Interpreter<'_, '_> {
         }
         Ok(if keys.is_empty() { plan.distinct() } else { plan.under(Op::Deduplicate(keys)) })
     }
+}
+
+/// The DataFrame that is a method's first argument.
+fn other_plan(args: &Args) -> Result<&Plan> {
+    let named = args.named.first().map(|(_, value)| value);
+    plan_of(args.positional.first().or(named).unwrap_or(&Object::None))
 }
 
 fn row_count(args: &Args) -> Result<usize> {

@@ -79,6 +79,30 @@ pub(super) fn sql_name(name: &str) -> &str {
     }
 }
 
+/// A function's arguments. A string names a column, unless its parameter takes text.
+fn argument_terms(function: &str, args: &mut Args) -> Result<Vec<Term>> {
+    let parameters = signature(function).unwrap_or_default();
+    by_position(function, &parameters, args)?;
+    let takes_text =
+        |place: usize| parameters.get(place).is_some_and(|parameter| parameter.takes_text);
+    let must_be_column = |place: usize| {
+        place == 0 && function != "rand" && function != "sequence"
+            || ["coalesce", "concat", "greatest", "least", "array"].contains(&function)
+    };
+    // A list is one value where text would be, and is otherwise a list of columns.
+    let given = if args.positional.len() > 1 && takes_text(args.positional.len() - 1) {
+        let spans = (0..).map(|place| args.span_of(place));
+        args.positional.iter().cloned().zip(spans).collect()
+    } else {
+        args.flattened()?
+    };
+    let term = |(place, (object, span)): (usize, &(Object, _))| {
+        let is_column = object.as_str().is_some() || must_be_column(place);
+        if is_column && !takes_text(place) { name_term(object, *span) } else { value_term(object) }
+    };
+    given.iter().enumerate().map(term).collect()
+}
+
 impl Interpreter<'_, '_> {
     pub(super) fn function(&mut self, name: &str, mut args: Args) -> Result<Option<Object>> {
         let term = match name {
@@ -121,37 +145,7 @@ impl Interpreter<'_, '_> {
                 name_term(&args.one()?, args.span)?.wrap(TermKind::Sort(direction))
             }
             _ if !analysis::is_function(sql_name(name)) && name != "not" => return Ok(None),
-            _ => {
-                let parameters = signature(name).unwrap_or_default();
-                by_position(name, &parameters, &mut args)?;
-                let is_text = |place: usize| {
-                    parameters.get(place).is_some_and(|parameter| parameter.takes_text)
-                };
-                let must_be_column = |place: usize| {
-                    place == 0 && name != "rand" && name != "sequence"
-                        || ["coalesce", "concat", "greatest", "least", "array"].contains(&name)
-                };
-                let term = |(place, (object, span)): (usize, &(Object, _))| match object {
-                    _ if is_text(place) => value_term(object),
-                    Object::Str(_) => name_term(object, *span),
-                    _ if must_be_column(place) => name_term(object, *span),
-                    _ => value_term(object),
-                };
-                // A list is one value where text would be, and is otherwise a list of columns.
-                let spread = if args.positional.len() > 1 && is_text(args.positional.len() - 1) {
-                    args.positional
-                        .iter()
-                        .enumerate()
-                        .map(|(place, value)| (value.clone(), args.span_of(place)))
-                        .collect()
-                } else {
-                    args.flattened()?
-                };
-                Term::call(
-                    sql_name(name),
-                    spread.iter().enumerate().map(term).collect::<Result<_>>()?,
-                )
-            }
+            _ => Term::call(sql_name(name), argument_terms(name, &mut args)?),
         };
         column(term, args.span).map(Some)
     }

@@ -10,6 +10,7 @@ mod frame;
 mod functions;
 mod grouping;
 mod io;
+mod join;
 mod nulls;
 mod pandas;
 mod reshape;

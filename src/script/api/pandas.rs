@@ -128,6 +128,22 @@ fn width(column: &[String]) -> usize {
     column.iter().map(|text| text.chars().count()).max().unwrap_or(0)
 }
 
+/// The first column is the index, which goes to the left. The others go to the right.
+fn side_by_side(columns: &[Vec<String>], has_index: bool) -> String {
+    let mut lines = vec![Vec::new(); columns[0].len()];
+    for (place, column) in columns.iter().enumerate().skip(usize::from(!has_index)) {
+        let width = width(column);
+        for (line, cell) in lines.iter_mut().zip(column) {
+            line.push(if place == 0 {
+                format!("{cell:<width$}")
+            } else {
+                format!("{cell:>width$}")
+            });
+        }
+    }
+    lines.iter().map(|cells| cells.join(" ")).collect::<Vec<_>>().join("\n")
+}
+
 /// How many columns fit beside the index, when pandas leaves out those in the middle.
 fn columns_that_fit(all: &[Vec<String>]) -> usize {
     let mut widths: Vec<_> = all.iter().map(|column| width(column) + 1).collect();
@@ -244,58 +260,44 @@ impl Interpreter<'_, '_> {
             ));
         }
         let hides_rows = look.is_shortened && length > MOST_ROWS;
-        let is_shown = |row: &usize| {
-            !hides_rows || !(ROWS_AT_EACH_END..length - ROWS_AT_EACH_END).contains(row)
-        };
-        let rows: Vec<_> = (0..length).filter(is_shown).collect();
-        let mut columns = vec![
-            [String::new()]
-                .into_iter()
-                .chain(rows.iter().map(usize::to_string))
-                .collect::<Vec<_>>(),
-        ];
-        for (name, cells) in table.names.iter().zip(&table.columns) {
-            columns.push(self.pandas_column(
-                name,
-                &rows.iter().map(|row| cells[*row].clone()).collect::<Vec<_>>(),
-                look,
-            )?);
-        }
-        for column in columns.iter_mut().filter(|_| hides_rows) {
-            column.insert(
-                1 + ROWS_AT_EACH_END,
-                if width(column) > DOTS.len() { DOTS } else { ".." }.to_owned(),
-            );
-        }
+        let mut columns = self.pandas_cells(table, look, hides_rows)?;
         let fitting = if look.is_shortened { columns_that_fit(&columns) } else { usize::MAX };
         let hides_columns = fitting < table.names.len();
         if hides_columns {
             let dots = vec![format!(" {DOTS}"); columns[0].len()];
             columns.splice(1 + fitting / 2..columns.len() - fitting / 2, [dots]);
         }
-        let widths: Vec<_> = columns.iter().map(|column| width(column)).collect();
-        let line = |row: usize| {
-            let cell = |(place, (column, width)): (usize, (&Vec<String>, &usize))| {
-                if place == 0 {
-                    format!("{:<width$}", column[row])
-                } else {
-                    format!("{:>width$}", column[row])
-                }
-            };
-            columns
-                .iter()
-                .zip(&widths)
-                .enumerate()
-                .skip(usize::from(!look.has_index))
-                .map(cell)
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
-        let text = (0..columns[0].len()).map(line).collect::<Vec<_>>().join("\n");
+        let text = side_by_side(&columns, look.has_index);
         Ok(if hides_rows || hides_columns {
             format!("{text}\n\n[{length} rows x {} columns]", table.names.len())
         } else {
             text
         })
+    }
+
+    /// The index and then each column, as a heading above the rows that are shown.
+    fn pandas_cells(
+        &self,
+        table: &Table,
+        look: Look,
+        hides_rows: bool,
+    ) -> Result<Vec<Vec<String>>> {
+        let mut rows: Vec<_> = (0..table.len()).collect();
+        if hides_rows {
+            rows.drain(ROWS_AT_EACH_END..table.len() - ROWS_AT_EACH_END);
+        }
+        let index = [String::new()].into_iter().chain(rows.iter().map(usize::to_string));
+        let mut columns = vec![index.collect::<Vec<_>>()];
+        for (name, cells) in table.names.iter().zip(&table.columns) {
+            let shown: Vec<_> = rows.iter().map(|row| cells[*row].clone()).collect();
+            columns.push(self.pandas_column(name, &shown, look)?);
+        }
+        if hides_rows {
+            for column in &mut columns {
+                let dots = if width(column) > DOTS.len() { DOTS } else { ".." };
+                column.insert(1 + ROWS_AT_EACH_END, dots.to_owned());
+            }
+        }
+        Ok(columns)
     }
 }

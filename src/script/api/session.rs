@@ -41,29 +41,7 @@ impl Interpreter<'_, '_> {
                     args.bind(["data", "schema?", "samplingRatio?", "verifySchema?"])?;
                 self.create_frame(&data, &schema, span)?
             }
-            (Handle::Session, "range") => {
-                let [start, end, step, slices] =
-                    args.bind(["start", "end?", "step?", "numPartitions?"])?;
-                let whole = |number: &Object| {
-                    number.as_int().map_or_else(|| number.float().map(|float| float as i64), Ok)
-                };
-                let (start, end) = if end.is_none() {
-                    (0, whole(&start)?)
-                } else {
-                    (whole(&start)?, whole(&end)?)
-                };
-                let slices = slices.as_int().unwrap_or(self.session.settings.parallelism() as i64);
-                frame(
-                    &Plan::range(
-                        start,
-                        end,
-                        step.as_int().unwrap_or(1),
-                        Some(slices),
-                        &self.session.settings,
-                    )?,
-                    span,
-                )?
-            }
+            (Handle::Session, "range") => frame(&self.range(&args)?, span)?,
             (Handle::Session, "sql") => self.sql(args)?,
             (Handle::Session, "table") => {
                 frame(&self.session.catalog.table(args.one()?.text()?)?, span)?
@@ -90,16 +68,7 @@ impl Interpreter<'_, '_> {
             }
             (Handle::Builder, "getOrCreate") => Spark::Handle(Handle::Session).into(),
             (Handle::Builder | Handle::Conf, "config" | "set") => {
-                let [key, value, _, map] = args.bind(["key?", "value?", "conf?", "map?"])?;
-                let pairs = if map.is_none() { vec![(key, value)] } else { self.pairs(&map)? };
-                for (key, value) in pairs.iter().filter(|(key, _)| key.as_str().is_some()) {
-                    let value = self.setting_text(value)?;
-                    if handle == Handle::Conf {
-                        self.session.settings.change(key.text()?, &value)?;
-                    } else {
-                        self.session.settings.set(key.text()?, &value)?;
-                    }
-                }
+                self.configure(handle, &args)?;
                 if handle == Handle::Conf { Object::None } else { Spark::Handle(handle).into() }
             }
             (Handle::Conf | Handle::Builder, "get") => match args.bind(["key", "default?"])? {
@@ -116,6 +85,40 @@ impl Interpreter<'_, '_> {
             (Handle::Catalog, _) => return self.catalog_method(name, &args),
             _ => return Ok(None),
         }))
+    }
+
+    fn range(&self, args: &Args) -> Result<Plan> {
+        let [start, end, step, slices] = args.bind(["start", "end?", "step?", "numPartitions?"])?;
+        let [start, end] = if end.is_none() { [Object::Int(0), start] } else { [start, end] };
+        let whole = |number: &Object| match number.as_int() {
+            Some(int) => Ok(int),
+            None => number.float().map(|float| float as i64),
+        };
+        let settings = &self.session.settings;
+        let slices = slices.as_int().unwrap_or(settings.parallelism() as i64);
+        Plan::range(
+            whole(&start)?,
+            whole(&end)?,
+            step.as_int().unwrap_or(1),
+            Some(slices),
+            settings,
+        )
+    }
+
+    /// A builder may set anything, and `spark.conf` only what can change in a running session.
+    fn configure(&mut self, handle: Handle, args: &Args) -> Result<()> {
+        let [key, value, _, map] = args.bind(["key?", "value?", "conf?", "map?"])?;
+        let pairs = if map.is_none() { vec![(key, value)] } else { self.pairs(&map)? };
+        for (key, value) in &pairs {
+            let Some(key) = key.as_str() else { continue };
+            let value = self.setting_text(value)?;
+            if handle == Handle::Conf {
+                self.session.settings.change(key, &value)?;
+            } else {
+                self.session.settings.set(key, &value)?;
+            }
+        }
+        Ok(())
     }
 
     /// `spark.sql(query, args, **names)`. `args` fills `:name` or `?`, and `names` fill `{name}`.

@@ -31,6 +31,11 @@ impl Args {
         Some(self.named.remove(index).1).filter(|value| !value.is_none())
     }
 
+    /// Takes the first positional argument out, or gives `None` if there is none.
+    pub fn take_first(&mut self) -> Object {
+        if self.positional.is_empty() { Object::None } else { self.positional.remove(0) }
+    }
+
     /// Matches the arguments to parameters. A name that ends in `?` is optional, and is `None` if
     /// left out.
     pub fn bind<const N: usize>(&self, parameters: [&str; N]) -> Result<[Object; N]> {

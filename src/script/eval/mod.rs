@@ -6,16 +6,22 @@ mod calls;
 mod collections;
 mod display;
 mod format;
+mod format_spec;
+mod iterables;
 mod json;
+mod library;
+mod matching;
 mod modules;
 mod object;
 mod operators;
 mod patterns;
 mod pickling;
 mod random;
+mod scala_collections;
 mod scala_errors;
 mod scala_library;
 mod scope;
+mod statements;
 mod strings;
 mod time;
 mod world;
@@ -28,7 +34,7 @@ pub use world::World;
 use super::Language;
 use super::api::Spark;
 use super::session::Session;
-use super::syntax::{Argument, Clause, Collection, FormatPart, Handler, Node, Syntax};
+use super::syntax::{Collection, FormatPart, Node, Syntax};
 use crate::error::{Error, Result, closest};
 
 /// Why evaluation is leaving a construct early.
@@ -125,6 +131,13 @@ impl<'s, 'a> Interpreter<'s, 'a> {
             .grow(bytes)
             .and_then(|()| self.session.environment.budget.check_room(bytes))?;
         self.spend(count / 8)
+    }
+
+    /// Call before making a string of about so many bytes.
+    pub fn allocate_text(&mut self, bytes: usize) -> Result<()> {
+        /// Fewer than an item takes, since a string is often copied as it is made.
+        const BYTES_FOR_AN_ITEM: usize = 16;
+        self.allocate(bytes / BYTES_FOR_AN_ITEM)
     }
 
     pub fn items(&mut self, object: &Object) -> Result<Vec<Object>> {
@@ -237,88 +250,31 @@ impl<'s, 'a> Interpreter<'s, 'a> {
         })
     }
 
-    /// The constructs that have no value.
-    fn execute(&mut self, syntax: &Syntax, scope: &Scope) -> Flow<()> {
-        match &*syntax.node {
-            Node::Assign(targets, value) => {
-                let value = self.eval(value, scope)?;
-                targets.iter().try_for_each(|target| self.assign(target, &value, scope))?;
-            }
-            Node::Update(name, value) => scope.update(name, self.eval(value, scope)?),
-            Node::Delete(target) => match &*target.node {
-                Node::Index(owner, index) => {
-                    let owner = self.eval(owner, scope)?;
-                    let index = self.eval(index, scope)?;
-                    self.method(&owner, "pop", Args::of([index], syntax.span))?;
-                }
-                Node::Name(name) => scope.remove(name),
-                _ => return Err(Error::unsupported("deleting this").into()),
-            },
-            Node::Outer(names) => scope.declare_outer(names),
-            Node::For { clauses, body, otherwise } => {
-                let finished = self.each(clauses, scope, &mut |this| this.loop_body(body, scope));
-                self.after_loop(finished, otherwise.as_ref(), scope)?;
-            }
-            Node::While { condition, body, otherwise } => {
-                let mut finished = Ok(());
-                while finished.is_ok() && self.holds(condition, scope)? {
-                    finished = self.loop_body(body, scope);
-                }
-                self.after_loop(finished, otherwise.as_ref(), scope)?;
-            }
-            Node::Raise(value) => {
-                let raised = match self.optional(value.as_ref(), scope)? {
-                    class @ Object::Native(_) => self.call(&class, Args::default())?,
-                    other => other,
-                };
-                let error = if let Object::Exception(error) = raised {
-                    Some(error)
-                } else {
-                    self.handling.clone()
-                };
-                return Err(error
-                    .unwrap_or_else(|| type_error("only an exception can be raised"))
-                    .into());
-            }
-            Node::Return(value) => return Err(Jump::Return(self.optional(value.as_ref(), scope)?)),
-            Node::Break => return Err(Jump::Break),
-            Node::Continue => return Err(Jump::Continue),
-            Node::Import(path, name) if &**name == "*" => {
-                self.wildcards.push(modules::normalize(path));
-            }
-            Node::Import(path, name) => scope.define(name, self.import(path)),
-            _ => {}
-        }
-        Ok(())
-    }
-
     fn lookup(&mut self, name: &str, scope: &Scope) -> Result<Object> {
         let imported =
             || self.wildcards.iter().rev().find_map(|module| modules::member(module, name));
-        scope
-            .get(name)
-            .or_else(imported)
-            .or_else(|| modules::prelude(name, self.language))
-            .ok_or_else(|| {
-                if let Some(refusal) = modules::refusal(name, &self.wildcards, self.language) {
-                    return refusal;
-                }
-                let message = if self.is_scala() {
-                    format!("not found: value {name}")
-                } else {
-                    format!("name '{name}' is not defined")
-                };
-                let error = Error::language("NameError", message);
-                let names = scope.names();
-                match (
-                    modules::home_of(name, self.language),
-                    closest(name, names.iter().map(|name| &**name)),
-                ) {
-                    (Some(import), _) => error.help(format!("import it first: {import}")),
-                    (_, Some(near)) => error.help(format!("did you mean `{near}`?")),
-                    _ => error,
-                }
-            })
+        let found =
+            scope.get(name).or_else(imported).or_else(|| modules::prelude(name, self.language));
+        found.ok_or_else(|| self.unknown_name(name, scope))
+    }
+
+    fn unknown_name(&self, name: &str, scope: &Scope) -> Error {
+        if let Some(refusal) = modules::refusal(name, &self.wildcards, self.language) {
+            return refusal;
+        }
+        let message = if self.is_scala() {
+            format!("not found: value {name}")
+        } else {
+            format!("name '{name}' is not defined")
+        };
+        let error = Error::language("NameError", message);
+        if let Some(import) = modules::home_of(name, self.language) {
+            return error.help(format!("import it first: {import}"));
+        }
+        match closest(name, scope.names().iter().map(|name| &**name)) {
+            Some(near) => error.help(format!("did you mean `{near}`?")),
+            None => error,
+        }
     }
 
     fn eval_binary(
@@ -380,157 +336,5 @@ impl<'s, 'a> Interpreter<'s, 'a> {
         }
         self.session.memory.grow(text.len())?;
         Ok(text)
-    }
-
-    /// Runs `body` for each combination of values that the clauses of a loop or a comprehension
-    /// give.
-    fn each(
-        &mut self,
-        clauses: &[Clause],
-        scope: &Scope,
-        body: &mut dyn FnMut(&mut Self) -> Flow<()>,
-    ) -> Flow<()> {
-        match clauses.split_first() {
-            None => body(self),
-            Some((Clause::If(condition), rest)) => {
-                if self.holds(condition, scope)? {
-                    self.each(rest, scope, body)
-                } else {
-                    Ok(())
-                }
-            }
-            Some((Clause::For(target, items), rest)) => {
-                let collection = self.eval(items, scope)?;
-                self.as_iterated(&collection)
-                    .iterate()
-                    .map_err(|error| error.at(items.span))?
-                    .try_for_each(|item| {
-                        self.assign(target, &item, scope)?;
-                        self.each(rest, scope, body)
-                    })
-            }
-        }
-    }
-
-    fn loop_body(&mut self, body: &Syntax, scope: &Scope) -> Flow<()> {
-        match self.eval(body, scope) {
-            Ok(_) | Err(Jump::Continue) => Ok(()),
-            Err(jump) => Err(jump),
-        }
-    }
-
-    fn after_loop(
-        &mut self,
-        finished: Flow<()>,
-        otherwise: Option<&Syntax>,
-        scope: &Scope,
-    ) -> Flow {
-        match finished {
-            Err(Jump::Break) => Ok(Object::None),
-            finished => finished.and_then(|()| self.optional(otherwise, scope)),
-        }
-    }
-
-    fn assign(&mut self, target: &Syntax, value: &Object, scope: &Scope) -> Flow<()> {
-        match &*target.node {
-            Node::Name(name) => {
-                if let Object::Spark(Spark::Frame(frame)) = value {
-                    self.session.name_table(&frame.plan, name);
-                }
-                scope.define(name, value.clone());
-            }
-            Node::Index(owner, index) => collections::store(
-                &self.eval(owner, scope)?,
-                &self.eval(index, scope)?,
-                value.clone(),
-            )?,
-            Node::Collection(_, targets) => {
-                let mut items = self.items(value)?;
-                if let Some(rest) = targets
-                    .iter()
-                    .position(|target| matches!(target, Argument::Spread(_)))
-                    .filter(|_| items.len() + 1 >= targets.len())
-                {
-                    let gathered = Object::list(
-                        items
-                            .drain(rest..rest + items.len() + 1 - targets.len())
-                            .collect::<Vec<_>>(),
-                    );
-                    items.insert(rest, gathered);
-                }
-                if items.len() != targets.len() {
-                    return Err(Error::language(
-                        "ValueError",
-                        format!(
-                            "cannot unpack {} values into {} names",
-                            items.len(),
-                            targets.len()
-                        ),
-                    )
-                    .into());
-                }
-                targets
-                    .iter()
-                    .zip(&items)
-                    .try_for_each(|(target, item)| self.assign(target.value(), item, scope))?;
-            }
-            _ => return Err(Error::unsupported("assigning to this").at(target.span).into()),
-        }
-        Ok(())
-    }
-
-    fn eval_match(
-        &mut self,
-        value: &Syntax,
-        cases: &[(Syntax, Option<Syntax>, Syntax)],
-        scope: &Scope,
-    ) -> Flow {
-        fn fits(pattern: &Syntax, value: &Object) -> bool {
-            match &*pattern.node {
-                Node::Literal(literal) => literal == value,
-                Node::Collection(_, items) => {
-                    value.length() == Some(items.len())
-                        && value.iterate().is_ok_and(|values| {
-                            values.zip(items).all(|(value, item)| fits(item.value(), &value))
-                        })
-                }
-                _ => true,
-            }
-        }
-        let value = self.eval(value, scope)?;
-        let scope = scope.child();
-        for (pattern, guard, body) in cases.iter().filter(|(pattern, ..)| fits(pattern, &value)) {
-            self.bind_pattern(pattern, &value, &scope)?;
-            if guard.as_ref().map_or(Ok(true), |guard| self.holds(guard, &scope))? {
-                return self.eval(body, &scope);
-            }
-        }
-        Err(Error::language("MatchError", self.show(&value)?).into())
-    }
-
-    fn bind_pattern(&mut self, pattern: &Syntax, value: &Object, scope: &Scope) -> Flow<()> {
-        match &*pattern.node {
-            Node::Literal(_) => Ok(()),
-            Node::Collection(_, items) => value
-                .iterate()?
-                .zip(items)
-                .try_for_each(|(value, item)| self.bind_pattern(item.value(), &value, scope)),
-            _ => self.assign(pattern, value, scope),
-        }
-    }
-
-    fn handle(&mut self, error: Error, handlers: &[Handler], scope: &Scope) -> Flow {
-        let catches = |handler: &&Handler| {
-            error.class().is_some_and(|class| {
-                handler.classes.is_empty()
-                    || handler.classes.iter().any(|caught| modules::is_subclass(class, caught))
-            })
-        };
-        let Some(handler) = handlers.iter().find(catches) else { return Err(error.into()) };
-        if let Some(name) = &handler.name {
-            scope.define(name, Object::Exception(error.clone()));
-        }
-        self.handling = Some(error);
-        self.eval(&handler.body, scope)
     }
 }

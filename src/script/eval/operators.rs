@@ -161,7 +161,7 @@ impl Interpreter<'_, '_> {
                 return self.arithmetic(operator, left, &Int((*flag).into()));
             }
             (Str(text), "*", Int(count)) | (Int(count), "*", Str(text)) => {
-                self.allocate(text.len().saturating_mul((*count).max(0) as usize) / 16)?;
+                self.allocate_text(text.len().saturating_mul((*count).max(0) as usize))?;
                 text.repeat((*count).max(0) as usize).into()
             }
             (Str(template), "%", values) => self.percent_format(template, values)?.into(),
@@ -178,13 +178,13 @@ impl Interpreter<'_, '_> {
                 self.joined(left, &[left, right])?
             }
             (Sequence(set), "&" | "-" | "^", Sequence(_)) if set.kind == Kind::Set => {
-                let method = ["intersection", "difference", "symmetric_difference"]
-                    ["&-^".find(operator).unwrap_or(0)];
-                return self.collection_method(
-                    left,
-                    method,
-                    Args::of([right.clone()], Span::default()),
-                );
+                let method = match operator {
+                    "&" => "intersection",
+                    "-" => "difference",
+                    _ => "symmetric_difference",
+                };
+                let args = Args::of([right.clone()], Span::default());
+                return self.collection_method(left, method, args);
             }
             (Dict(a), "|" | "++", Dict(b)) => {
                 Object::dict(a.borrow().clone().into_iter().chain(b.borrow().clone()))

@@ -1,4 +1,4 @@
-//! Scala's collections, strings and numbers, mostly in terms of the code that Python's use.
+//! Scala's constructors, strings, numbers and maps, mostly in terms of the code that Python's use.
 
 use std::rc::Rc;
 
@@ -19,11 +19,11 @@ const STRING_METHODS: &[(&str, &str)] = &[
     ("stripSuffix", "removesuffix"),
 ];
 
-fn option(value: Option<Object>) -> Object {
+pub(super) fn option(value: Option<Object>) -> Object {
     Object::Option(value.map(Rc::new))
 }
 
-fn no_element(name: &str) -> Error {
+pub(super) fn no_element(name: &str) -> Error {
     Error::language("NoSuchElementException", format!("`{name}` of nothing"))
 }
 
@@ -91,10 +91,10 @@ impl Interpreter<'_, '_> {
         name: &str,
         args: &Args,
     ) -> Result<Option<Object>> {
-        if let (Object::Str(text), Some((_, python))) =
-            (owner, STRING_METHODS.iter().find(|(scala, _)| *scala == name))
+        if let Object::Str(text) = owner
+            && let Some(result) = self.scala_string_method(text, name, args)?
         {
-            return self.string_method(text, python, args);
+            return Ok(Some(result));
         }
         Ok(Some(match (owner, name, &args.positional[..]) {
             (_, "toString", []) => self.show(owner)?.into(),
@@ -119,31 +119,6 @@ impl Interpreter<'_, '_> {
                     name,
                     Args::of([owner.clone()].into_iter().chain(others.iter().cloned()), args.span),
                 );
-            }
-            (Object::Str(text), "stripMargin", []) => text
-                .split('\n')
-                .map(|line| line.trim_start().strip_prefix('|').unwrap_or(line))
-                .collect::<Vec<_>>()
-                .join("\n")
-                .into(),
-            (Object::Str(text), "format", values) => {
-                self.percent_format(text, &Object::tuple(values.to_vec()))?.into()
-            }
-            (Object::Str(text), "split", [Object::Str(separator)])
-                if regex_lite::escape(separator) == **separator =>
-            {
-                Object::sequence(
-                    Kind::Named("Array"),
-                    text.trim_end_matches(&**separator).split(&**separator).map(Object::from),
-                )
-            }
-            (Object::Str(_), "substring" | "take", [first, rest @ ..]) => {
-                let [start, end] = if name == "take" {
-                    [&Object::None, first]
-                } else {
-                    [first, rest.first().unwrap_or(&Object::None)]
-                };
-                self.slice(owner, &[start.clone(), end.clone(), Object::None])?
             }
             (Object::Option(value), "get", []) => {
                 (**value.as_ref().ok_or_else(|| no_element(name))?).clone()
@@ -195,110 +170,34 @@ impl Interpreter<'_, '_> {
         }))
     }
 
-    fn over_collection(
+    fn scala_string_method(
         &mut self,
-        owner: &Object,
+        text: &str,
         name: &str,
-        args: &[Object],
+        args: &Args,
     ) -> Result<Option<Object>> {
-        let iterated = self.as_iterated(owner);
-        let items = self.items(&iterated)?;
-        let like = |mut items: Vec<Object>| match owner {
-            Object::Option(_) => option(items.pop()),
-            Object::Range(..) => Object::sequence(Kind::Named("Vector"), items),
-            _ => Object::sequence(
-                owner
-                    .kind()
-                    .filter(|kind| !matches!(kind, Kind::Record(_)))
-                    .cloned()
-                    .unwrap_or(Kind::List),
-                items,
-            ),
+        if let Some((_, python)) = STRING_METHODS.iter().find(|(scala, _)| *scala == name) {
+            return self.string_method(text, python, args);
+        }
+        let mut slice = |start: &Object, end: &Object| {
+            self.slice(&text.into(), &[start.clone(), end.clone(), Object::None])
         };
-        let count =
-            |count: &Object| count.int().map(|count| (count.max(0) as usize).min(items.len()));
-        let mut mapped = |function: &Object| {
-            items
-                .iter()
-                .map(|item| self.apply(function, [item.clone()]))
-                .collect::<Result<Vec<_>>>()
-        };
-        Ok(Some(match (name, args) {
-            ("map", [function]) => like(mapped(function)?),
-            ("foreach", [function]) => mapped(function).map(|_| Object::None)?,
-            ("flatMap", [function]) => like(
-                mapped(function)?
-                    .iter()
-                    .map(|part| self.items(part))
-                    .collect::<Result<Vec<_>>>()?
-                    .concat(),
-            ),
-            ("filter" | "filterNot", [test]) => like(self.kept(items, test, name == "filter")?),
-            ("count", [test]) => self.kept(items, test, true)?.len().into(),
-            ("find", [test]) => option(self.kept(items, test, true)?.into_iter().next()),
-            ("exists" | "forall", [test]) => Object::Bool(
-                self.kept(items, test, name == "exists")?.is_empty() == (name == "forall"),
-            ),
-            ("reduce" | "reduceLeft", [function]) => self.reduce(function, None, &iterated)?,
-            ("sum", []) => self.sum(&iterated, Object::Int(0))?,
-            ("sorted" | "sortBy", _) => {
-                like(self.sorted(&iterated, args.first().unwrap_or(&Object::None), false)?)
+        Ok(Some(match (name, &args.positional[..]) {
+            ("take", [end, ..]) => slice(&Object::None, end)?,
+            ("substring", [start]) => slice(start, &Object::None)?,
+            ("substring", [start, end, ..]) => slice(start, end)?,
+            ("stripMargin", []) => {
+                let lines = text
+                    .split('\n')
+                    .map(|line| line.trim_start().strip_prefix('|').unwrap_or(line));
+                lines.collect::<Vec<_>>().join("\n").into()
             }
-            ("min" | "max" | "minBy" | "maxBy", _) => self
-                .sorted(&iterated, args.first().unwrap_or(&Object::None), name.starts_with("max"))?
-                .into_iter()
-                .next()
-                .ok_or_else(|| no_element(name))?,
-            ("head", []) => items.first().cloned().ok_or_else(|| no_element(name))?,
-            ("last", []) => items.last().cloned().ok_or_else(|| no_element(name))?,
-            ("headOption", []) => option(items.first().cloned()),
-            ("tail", []) => like(items.into_iter().skip(1).collect()),
-            ("take", [wanted]) => like(items[..count(wanted)?].to_vec()),
-            ("drop", [wanted]) => like(items[count(wanted)?..].to_vec()),
-            ("reverse", []) => like(items.into_iter().rev().collect()),
-            ("distinct", []) => {
-                like(items.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect())
+            ("format", values) => {
+                self.percent_format(text, &Object::tuple(values.to_vec()))?.into()
             }
-            ("diff" | "intersect", [other]) => {
-                let other = self.items(other)?;
-                like(
-                    items
-                        .into_iter()
-                        .filter(|item| other.contains(item) == (name == "intersect"))
-                        .collect(),
-                )
-            }
-            ("zip", [other]) => like(
-                self.zipped(&[iterated, other.clone()])?.into_iter().map(Object::tuple).collect(),
-            ),
-            ("zipWithIndex", []) => like(
-                items
-                    .into_iter()
-                    .enumerate()
-                    .map(|(place, item)| Object::tuple([item, place.into()]))
-                    .collect(),
-            ),
-            ("toSeq", []) if owner.kind() == Some(&Kind::Named("Array")) => {
-                Object::sequence(Kind::Named("ArraySeq"), items)
-            }
-            ("toList" | "toSeq", []) => Object::list(items),
-            ("toArray", []) => Object::sequence(Kind::Named("Array"), items),
-            ("toSet", []) => Object::sequence(Kind::Set, items),
-            ("toMap", []) => Object::dict(self.pairs(&iterated)?),
-            ("mkString", _) => {
-                let [start, separator, end] = match args {
-                    [start, separator, end] => [start.text()?, separator.text()?, end.text()?],
-                    _ => ["", args.first().map_or(Ok(""), Object::text)?, ""],
-                };
-                format!(
-                    "{start}{}{end}",
-                    items
-                        .iter()
-                        .map(|item| self.show(item))
-                        .collect::<Result<Vec<_>>>()?
-                        .join(separator)
-                )
-                .into()
+            ("split", [Object::Str(separator)]) if regex_lite::escape(separator) == **separator => {
+                let pieces = text.trim_end_matches(&**separator).split(&**separator);
+                Object::sequence(Kind::Named("Array"), pieces.map(Object::from))
             }
             _ => return Ok(None),
         }))

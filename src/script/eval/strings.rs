@@ -18,6 +18,29 @@ fn capitalise(text: &str, starts_word: fn(Option<char>) -> bool) -> String {
         .collect()
 }
 
+/// The strings among the arguments, which may be in a tuple.
+fn texts(args: &Args) -> Result<Vec<String>> {
+    Ok(args.flattened()?.iter().filter_map(|(arg, _)| arg.as_str().map(str::to_owned)).collect())
+}
+
+/// `split` or `rsplit`. Gives `None` for a limit with no separator, which is not supported.
+fn split(text: &str, method: &str, args: &Args) -> Result<Option<Object>> {
+    let [separator, most_splits] = args.bind(["sep?", "maxsplit?"])?;
+    let limit = most_splits.as_int().and_then(|most| usize::try_from(most).ok());
+    let most_pieces = limit.map_or(usize::MAX, |splits| splits + 1);
+    let pieces: Vec<_> = match separator.as_str() {
+        None if most_splits.is_none() => text.split_whitespace().collect(),
+        None => return Ok(None),
+        Some(separator) if method == "split" => text.splitn(most_pieces, separator).collect(),
+        Some(separator) => {
+            let mut pieces: Vec<_> = text.rsplitn(most_pieces, separator).collect();
+            pieces.reverse();
+            pieces
+        }
+    };
+    Ok(Some(Object::list(pieces.into_iter().map(Object::from))))
+}
+
 impl Interpreter<'_, '_> {
     pub(super) fn string_method(
         &mut self,
@@ -25,7 +48,7 @@ impl Interpreter<'_, '_> {
         name: &str,
         args: &Args,
     ) -> Result<Option<Object>> {
-        self.allocate(text.len() / 32)?;
+        self.allocate_text(text.len() / 2)?;
         let given = |index: usize| args.positional.get(index).and_then(Object::as_str);
         let needed = |index: usize| {
             given(index).ok_or_else(|| super::type_error(format!("{name}() needs a string")))
@@ -50,18 +73,8 @@ impl Interpreter<'_, '_> {
             "isalnum" => all(char::is_alphanumeric),
             "isupper" => Object::Bool(text == text.to_uppercase() && text != text.to_lowercase()),
             "islower" => Object::Bool(text == text.to_lowercase() && text != text.to_uppercase()),
-            "startswith" | "endswith" => {
-                let has = |(part, _): &(Object, _)| {
-                    part.as_str().is_some_and(|part| {
-                        if name == "startswith" {
-                            text.starts_with(part)
-                        } else {
-                            text.ends_with(part)
-                        }
-                    })
-                };
-                Object::Bool(args.flattened()?.iter().any(has))
-            }
+            "startswith" => Object::Bool(texts(args)?.iter().any(|part| text.starts_with(&**part))),
+            "endswith" => Object::Bool(texts(args)?.iter().any(|part| text.ends_with(&**part))),
             "count" => text.matches(needed(0)?).count().into(),
             "find" => text.find(needed(0)?).map_or(Object::Int(-1), place),
             "rfind" => text.rfind(needed(0)?).map_or(Object::Int(-1), place),
@@ -70,43 +83,14 @@ impl Interpreter<'_, '_> {
                 .map(place)
                 .ok_or_else(|| Error::language("ValueError", "substring not found"))?,
             "replace" => {
-                self.allocate(
-                    text.matches(needed(0)?).count().saturating_mul(needed(1)?.len()) / 16,
-                )?;
-                text.replacen(
-                    needed(0)?,
-                    needed(1)?,
-                    args.positional
-                        .get(2)
-                        .and_then(Object::as_int)
-                        .map_or(usize::MAX, |most| most as usize),
-                )
-                .into()
+                let old = needed(0)?;
+                let new = needed(1)?;
+                let most = args.positional.get(2).and_then(Object::as_int);
+                self.allocate_text(text.matches(old).count().saturating_mul(new.len()))?;
+                text.replacen(old, new, most.map_or(usize::MAX, |most| most as usize)).into()
             }
             "splitlines" => Object::list(text.lines().map(Object::from)),
-            "split" | "rsplit" => {
-                let [separator, most] = args.bind(["sep?", "maxsplit?"])?;
-                let pieces = most
-                    .as_int()
-                    .and_then(|most| usize::try_from(most).ok())
-                    .map_or(usize::MAX, |most| most + 1);
-                Object::list(match (separator.as_str(), name) {
-                    (None, _) if most.is_none() => {
-                        text.split_whitespace().map(Object::from).collect()
-                    }
-                    (None, _) => return Ok(None),
-                    (Some(separator), "split") => {
-                        text.splitn(pieces, separator).map(Object::from).collect()
-                    }
-                    (Some(separator), _) => text
-                        .rsplitn(pieces, separator)
-                        .map(Object::from)
-                        .collect::<Vec<_>>()
-                        .into_iter()
-                        .rev()
-                        .collect::<Vec<_>>(),
-                })
-            }
+            "split" | "rsplit" => return split(text, name, args),
             "partition" => {
                 let parts =
                     text.split_once(needed(0)?).map_or([text, "", ""], |(before, after)| {
@@ -117,30 +101,30 @@ impl Interpreter<'_, '_> {
             "join" => {
                 let items = self.items(&args.one()?)?;
                 let parts = items.iter().map(Object::text).collect::<Result<Vec<_>>>()?;
-                self.allocate(
-                    parts.iter().map(|part| part.len() + text.len()).sum::<usize>() / 16,
-                )?;
+                self.allocate_text(parts.iter().map(|part| part.len() + text.len()).sum())?;
                 parts.join(text).into()
             }
             "format" => self.brace_format(text, args, &mut 0)?.into(),
-            "ljust" | "rjust" | "center" | "zfill" => {
-                let width = args.bind(["width", "fillchar?"])?[0].int()?.max(0) as usize;
-                let missing = width.saturating_sub(text.chars().count());
-                let before = match name {
-                    "ljust" => 0,
-                    "center" => missing / 2 + (missing & width & 1),
-                    _ => missing,
-                };
-                self.allocate(missing / 16)?;
-                let fill = given(1).unwrap_or(if name == "zfill" { "0" } else { " " });
-                if fill.chars().count() != 1 {
-                    return Err(super::type_error(
-                        "The fill character must be exactly one character long",
-                    ));
-                }
-                (fill.repeat(before) + text + &fill.repeat(missing - before)).into()
-            }
+            "ljust" | "rjust" | "center" | "zfill" => self.padded(text, name, args)?.into(),
             _ => return Ok(None),
         }))
+    }
+
+    fn padded(&mut self, text: &str, method: &str, args: &Args) -> Result<String> {
+        let width = args.bind(["width", "fillchar?"])?[0].int()?.max(0) as usize;
+        let missing = width.saturating_sub(text.chars().count());
+        let before = match method {
+            "ljust" => 0,
+            // An odd space goes first only if the width is odd too.
+            "center" => missing / 2 + (missing & width & 1),
+            _ => missing,
+        };
+        self.allocate_text(missing)?;
+        let usual_fill = if method == "zfill" { "0" } else { " " };
+        let fill = args.positional.get(1).and_then(Object::as_str).unwrap_or(usual_fill);
+        if fill.chars().count() != 1 {
+            return Err(super::type_error("The fill character must be exactly one character long"));
+        }
+        Ok(fill.repeat(before) + text + &fill.repeat(missing - before))
     }
 }

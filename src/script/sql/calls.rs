@@ -113,8 +113,8 @@ impl Lowering {
             ast::WindowFrameUnits::Groups => return Err(refusal(&frame.units)),
         };
         let end = frame.end_bound.as_ref().unwrap_or(&WindowFrameBound::CurrentRow);
-        if frame.start_bound == WindowFrameBound::Following(None)
-            || *end == WindowFrameBound::Preceding(None)
+        if matches!(frame.start_bound, WindowFrameBound::Following(None))
+            || matches!(end, WindowFrameBound::Preceding(None))
         {
             return Err(Error::analysis(
                 "DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_INVALID_BOUND",

@@ -56,6 +56,20 @@ fn literal(value: &ast::Value) -> Result<Expr> {
     }
 }
 
+/// Such as `DATE '2024-01-31'`.
+fn typed_literal(typed: &ast::TypedString) -> Result<Expr> {
+    let text = literal(&typed.value.value)?;
+    let ty = DataType::parse(&typed.data_type.to_string())?;
+    match text.as_literal().and_then(|text| cast::parse(text.str(), &ty)) {
+        Some(value) => Ok(Expr::literal(value, ty)),
+        None => Err(Error::spark(
+            "ParseException",
+            "INVALID_TYPED_LITERAL",
+            format!("{typed} is not valid"),
+        )),
+    }
+}
+
 /// `INTERVAL 3 DAYS`, `INTERVAL '3' DAY` or `INTERVAL '3 days'`.
 fn interval(interval: &ast::Interval) -> Option<Expr> {
     let text = interval.to_string().to_lowercase().replace('\'', "");
@@ -111,13 +125,7 @@ impl Lowering {
     }
 
     fn bare_term(&self, expr: &E) -> Result<Term> {
-        let call = |name: &str, args: &[&E]| {
-            self.terms(args.iter().copied()).map(|args| Term::call(name, args))
-        };
-        let unless = |negated: bool, term: Term| if negated { term.not() } else { term };
-        let is = |value: &E, wanted: bool| {
-            self.term(value).map(|value| Term::call("<=>", vec![value, Expr::bool(wanted).into()]))
-        };
+        let call = |name: &str, args: &[&E]| self.call(name, args);
         Ok(match expr {
             E::Identifier(name) => Term::new(TermKind::Name(vec![name.value.clone()]), Vec::new()),
             E::CompoundIdentifier(names) => Term::new(
@@ -129,22 +137,7 @@ impl Lowering {
                 self.parameter(marker)?
             }
             E::Value(value) => literal(&value.value)?.into(),
-            E::TypedString(typed) => {
-                let text = literal(&typed.value.value)?;
-                let ty = DataType::parse(&typed.data_type.to_string())?;
-                let value = text.as_literal().and_then(|text| cast::parse(text.str(), &ty));
-                Expr::literal(
-                    value.ok_or_else(|| {
-                        Error::spark(
-                            "ParseException",
-                            "INVALID_TYPED_LITERAL",
-                            format!("{expr} is not valid"),
-                        )
-                    })?,
-                    ty,
-                )
-                .into()
-            }
+            E::TypedString(typed) => typed_literal(typed)?.into(),
             E::Interval(written) => interval(written).ok_or_else(|| refusal(expr))?.into(),
             E::UnaryOp { op: ast::UnaryOperator::Minus, expr: inner } => match &**inner {
                 E::Value(ast::ValueWithSpan {
@@ -162,6 +155,57 @@ impl Lowering {
                 B::StringConcat => call("concat", &[left, right])?,
                 _ => call(&op.to_string().to_lowercase(), &[left, right])?,
             },
+            E::Subquery(query) => self.subquery(SubqueryKind::Scalar, query, Vec::new()),
+            E::Cast { kind, expr, data_type, .. } => {
+                let on_failure = if *kind == ast::CastKind::TryCast {
+                    OnFailure::Null
+                } else {
+                    OnFailure::Raise
+                };
+                Term::new(
+                    TermKind::Cast(DataType::parse(&data_type.to_string())?, on_failure),
+                    vec![self.term(expr)?],
+                )
+            }
+            E::Case { operand, conditions, else_result, .. } => {
+                self.case(operand.as_deref(), conditions, else_result.as_deref())?
+            }
+            E::Substring { expr, substring_from, substring_for, shorthand, .. } => {
+                let args = [Some(expr), substring_from.as_ref(), substring_for.as_ref()]
+                    .into_iter()
+                    .flatten()
+                    .map(|arg| &**arg);
+                Term::call(if *shorthand { "substr" } else { "substring" }, self.terms(args)?)
+            }
+            E::Trim { expr, trim_where: None, trim_what: None, trim_characters: None } => {
+                call("trim", &[expr])?
+            }
+            E::Ceil { expr, field: ast::CeilFloorKind::DateTimeField(_) } => call("ceil", &[expr])?,
+            E::Floor { expr, field: ast::CeilFloorKind::DateTimeField(_) } => {
+                call("floor", &[expr])?
+            }
+            E::Extract { field, expr, .. } => call(&field.to_string().to_lowercase(), &[expr])?,
+            E::CompoundFieldAccess { root, access_chain } => self.part_of(root, access_chain)?,
+            E::Tuple(fields) => self.tuple(fields)?,
+            E::Struct { values, fields } if fields.is_empty() => {
+                Term::call("struct", self.terms(values)?)
+            }
+            E::Named { expr, name } => self.term(expr)?.alias(&name.value),
+            E::Position { expr, r#in } => call("locate", &[expr, r#in])?,
+            E::Collate { .. } => return Err(Error::unsupported("collations")),
+            E::Function(function) => self.function(function)?,
+            _ => self.predicate(expr)?,
+        })
+    }
+
+    /// The tests that SQL writes with keywords.
+    fn predicate(&self, expr: &E) -> Result<Term> {
+        let call = |name: &str, args: &[&E]| self.call(name, args);
+        let unless = |negated: bool, term: Term| if negated { term.not() } else { term };
+        let is = |value: &E, wanted: bool| {
+            self.term(value).map(|value| Term::call("<=>", vec![value, Expr::bool(wanted).into()]))
+        };
+        Ok(match expr {
             E::IsNull(value) | E::IsUnknown(value) => call("isnull", &[value])?,
             E::IsNotNull(value) | E::IsNotUnknown(value) => call("isnotnull", &[value])?,
             E::IsTrue(value) | E::IsNotTrue(value) => {
@@ -199,66 +243,41 @@ impl Lowering {
             E::Exists { subquery, negated } => {
                 unless(*negated, self.subquery(SubqueryKind::Exists, subquery, Vec::new()))
             }
-            E::Subquery(query) => self.subquery(SubqueryKind::Scalar, query, Vec::new()),
-            E::Cast { kind, expr, data_type, .. } => {
-                let on_failure = if *kind == ast::CastKind::TryCast {
-                    OnFailure::Null
-                } else {
-                    OnFailure::Raise
-                };
-                Term::new(
-                    TermKind::Cast(DataType::parse(&data_type.to_string())?, on_failure),
-                    vec![self.term(expr)?],
-                )
-            }
-            E::Case { operand, conditions, else_result, .. } => {
-                let mut args = Vec::new();
-                for branch in conditions {
-                    args.push(operand.as_ref().map_or_else(
-                        || self.term(&branch.condition),
-                        |operand| call("=", &[operand, &branch.condition]),
-                    )?);
-                    args.push(self.term(&branch.result)?);
-                }
-                Term::call("case", [args, self.terms(else_result.as_deref())?].concat())
-            }
-            E::Substring { expr, substring_from, substring_for, shorthand, .. } => {
-                let args = [Some(expr), substring_from.as_ref(), substring_for.as_ref()]
-                    .into_iter()
-                    .flatten()
-                    .map(|arg| &**arg);
-                Term::call(if *shorthand { "substr" } else { "substring" }, self.terms(args)?)
-            }
-            E::Trim { expr, trim_where: None, trim_what: None, trim_characters: None } => {
-                call("trim", &[expr])?
-            }
-            E::Ceil { expr, field: ast::CeilFloorKind::DateTimeField(_) } => call("ceil", &[expr])?,
-            E::Floor { expr, field: ast::CeilFloorKind::DateTimeField(_) } => {
-                call("floor", &[expr])?
-            }
-            E::Extract { field, expr, .. } => call(&field.to_string().to_lowercase(), &[expr])?,
-            E::CompoundFieldAccess { root, access_chain } => self.part_of(root, access_chain)?,
-            E::Tuple(fields) => {
-                let named = |(place, field): (usize, Term)| {
-                    let is_named = matches!(field.kind, TermKind::Name(_) | TermKind::Alias(_));
-                    let name =
-                        if is_named { field.column_name() } else { format!("col{}", place + 1) };
-                    [Expr::text(&name).into(), field]
-                };
-                Term::call(
-                    "named_struct",
-                    self.terms(fields)?.into_iter().enumerate().flat_map(named).collect(),
-                )
-            }
-            E::Struct { values, fields } if fields.is_empty() => {
-                Term::call("struct", self.terms(values)?)
-            }
-            E::Named { expr, name } => self.term(expr)?.alias(&name.value),
-            E::Position { expr, r#in } => call("locate", &[expr, r#in])?,
-            E::Collate { .. } => return Err(Error::unsupported("collations")),
-            E::Function(function) => self.function(function)?,
             _ => return Err(refusal(expr)),
         })
+    }
+
+    fn call(&self, name: &str, args: &[&E]) -> Result<Term> {
+        Ok(Term::call(name, self.terms(args.iter().copied())?))
+    }
+
+    fn case(
+        &self,
+        operand: Option<&E>,
+        branches: &[ast::CaseWhen],
+        otherwise: Option<&E>,
+    ) -> Result<Term> {
+        let mut args = Vec::new();
+        for branch in branches {
+            args.push(match operand {
+                Some(operand) => self.call("=", &[operand, &branch.condition])?,
+                None => self.term(&branch.condition)?,
+            });
+            args.push(self.term(&branch.result)?);
+        }
+        args.extend(self.terms(otherwise)?);
+        Ok(Term::call("case", args))
+    }
+
+    /// `(a, b)` is a struct. A field with no name of its own is `col1`, `col2` and so on.
+    fn tuple(&self, fields: &[E]) -> Result<Term> {
+        let mut args = Vec::new();
+        for (number, field) in (1..).zip(self.terms(fields)?) {
+            let is_named = matches!(field.kind, TermKind::Name(_) | TermKind::Alias(_));
+            let name = if is_named { field.column_name() } else { format!("col{number}") };
+            args.extend([Expr::text(&name).into(), field]);
+        }
+        Ok(Term::call("named_struct", args))
     }
 
     fn subquery(&self, kind: SubqueryKind, query: &ast::Query, values: Vec<Term>) -> Term {

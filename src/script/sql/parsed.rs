@@ -95,7 +95,7 @@ impl Lowering {
                 parsed = parsed.under(name).term(&self.term(condition)?, Sql);
             }
         }
-        if select.distinct == Some(ast::Distinct::Distinct) {
+        if matches!(select.distinct, Some(ast::Distinct::Distinct)) {
             parsed = parsed.under("'Distinct");
         }
         for (name, parameters) in hints(select).into_iter().rev() {

@@ -197,13 +197,19 @@ impl Lowering {
         let Some(sets) = grouping_sets(written, modifiers)? else {
             return Ok(GroupBy::keys(&written.iter().map(key).collect::<Result<Vec<_>>>()?));
         };
-        let mut keys = indexmap::IndexSet::new();
+        // Keys that are written alike are one key.
+        let mut keys = indexmap::IndexMap::new();
         if !modifiers.is_empty() {
-            keys.extend(written);
+            keys.extend(written.iter().map(|expr| (expr.to_string(), expr)));
         }
-        let mut places = |set: Vec<_>| set.into_iter().map(|key| keys.insert_full(key).0).collect();
-        let sets = Some(sets.into_iter().map(&mut places).collect());
-        Ok(GroupBy { keys: keys.into_iter().map(key).collect::<Result<_>>()?, sets, having: None })
+        let mut places = Vec::new();
+        for set in sets {
+            places.push(
+                set.into_iter().map(|expr| keys.insert_full(expr.to_string(), expr).0).collect(),
+            );
+        }
+        let keys = keys.into_values().map(key).collect::<Result<_>>()?;
+        Ok(GroupBy { keys, sets: Some(places), having: None })
     }
 
     /// Puts a join hint on each table of a FROM clause that it names.
