@@ -130,12 +130,7 @@ impl Scope<'_> {
 
     fn resolve_kind(&self, term: &Term) -> Result<Expr> {
         if !matches!(term.kind, TermKind::Alias(_)) {
-            for argument in term.args.iter().filter(|argument| argument.args.is_empty()) {
-                let column = matches!(argument.kind, TermKind::Name(_) | TermKind::Bound { .. });
-                if column && let Ok(column) = self.resolve_kind(argument) {
-                    column.as_attribute().map_or(Ok(()), Attribute::check_supported)?;
-                }
-            }
+            self.check_argument_types(term)?;
         }
         match &term.kind {
             TermKind::Name(parts) => self.lookup(parts),
@@ -143,68 +138,12 @@ impl Scope<'_> {
             TermKind::Resolved(expr) => Ok(expr.clone()),
             TermKind::Alias(_) => self.resolve(term.child()),
             TermKind::Cast(ty, on_failure) => {
-                let value = self.resolve(term.child())?;
-                if !cast::is_possible(&value.ty, ty) {
-                    let from = value.ty.quoted();
-                    let to = ty.quoted();
-                    let condition = match (&value.ty, ty) {
-                        (a, b)
-                            if a.is_datetime() && b.is_numeric()
-                                || b.is_datetime() && a.is_numeric() =>
-                        {
-                            "DATATYPE_MISMATCH.CAST_WITH_FUNC_SUGGESTION"
-                        }
-                        _ => "DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION",
-                    };
-                    return Err(Error::analysis(condition, format!("cannot cast {from} to {to}")));
-                }
-                Ok(Expr::new(Op::Cast(*on_failure), vec![value], ty.clone()))
+                checked_cast(self.resolve(term.child())?, ty, *on_failure)
             }
-            TermKind::Call { name, .. }
-                if let Some(made) = self.resolve_struct_call(name, &term.args)? =>
-            {
-                Ok(made)
-            }
-            TermKind::Call { name, .. }
-                if let Some(now) =
-                    calls::now(name, self.analyzer.settings).filter(|_| term.args.is_empty()) =>
-            {
-                Ok(now)
-            }
+            TermKind::Call { name, distinct } => self.resolve_call(name, *distinct, &term.args),
             TermKind::Over(spec) => self.resolve_window(term.child(), spec),
             TermKind::Udf(udf) => Ok(udf.call(self.resolve_all(&term.args)?)),
-            TermKind::Filtered => {
-                let total = self.resolve(term.child())?;
-                let Op::Aggregate(call @ Aggregate { distinct: false, .. }) = total.op else {
-                    return Err(Error::unsupported(format_args!("FILTER on `{}`", term.child())));
-                };
-                let condition = self
-                    .for_aggregate()
-                    .condition(&term.args[1], "INVALID_AGGREGATE_FILTER.NOT_BOOLEAN")?;
-                Ok(Aggregate { filtered: true, ..call }
-                    .call([&total.args[..], &[condition]].concat()))
-            }
-            TermKind::Call { name, distinct } => {
-                let is_star = |arg: &Term| matches!(arg.kind, TermKind::Star(None));
-                let args = match &self.aggregate_input {
-                    _ if name == "count"
-                        && !distinct
-                        && matches!(&term.args[..], [only] if is_star(only)) =>
-                    {
-                        vec![Expr::int(1)]
-                    }
-                    Some(_) if calls::is_aggregate(name) => {
-                        self.for_aggregate().resolve_all(&term.args)?
-                    }
-                    _ => self.resolve_all(&term.args)?,
-                };
-                match self.analyzer.settings.what_if.random_seed {
-                    Some(seed) if matches!(&**name, "rand" | "random") => {
-                        calls::resolve(name, false, vec![Expr::long(seed)])
-                    }
-                    _ => calls::resolve(name, *distinct, args),
-                }
-            }
+            TermKind::Filtered => self.resolve_filtered(term.child(), &term.args[1]),
             TermKind::Subquery(kind, source) => {
                 let plan =
                     source.plan(Analyzer { outer: &self.for_subquery(), ..self.analyzer })?;
@@ -221,6 +160,58 @@ impl Scope<'_> {
             )),
             TermKind::Sort(_) => Err(Error::unsupported("`asc` or `desc` outside a sort")),
         }
+    }
+
+    /// Refuses a column of a type that joinlab lacks, before its use gives a confusing type error.
+    fn check_argument_types(&self, term: &Term) -> Result<()> {
+        for argument in &term.args {
+            if argument.args.is_empty()
+                && matches!(argument.kind, TermKind::Name(_) | TermKind::Bound { .. })
+                && let Ok(resolved) = self.resolve_kind(argument)
+                && let Some(column) = resolved.as_attribute()
+            {
+                column.check_supported()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn resolve_call(&self, name: &str, distinct: bool, terms: &[Term]) -> Result<Expr> {
+        if let Some(made) = self.resolve_struct_call(name, terms)? {
+            return Ok(made);
+        }
+        let settings = self.analyzer.settings;
+        if terms.is_empty()
+            && let Some(now) = calls::now(name, settings)
+        {
+            return Ok(now);
+        }
+        let is_star = matches!(terms, [only] if matches!(only.kind, TermKind::Star(None)));
+        let args = if name == "count" && !distinct && is_star {
+            vec![Expr::int(1)]
+        } else if self.aggregate_input.is_some() && calls::is_aggregate(name) {
+            self.for_aggregate().resolve_all(terms)?
+        } else {
+            self.resolve_all(terms)?
+        };
+        match settings.what_if.random_seed {
+            Some(seed) if matches!(name, "rand" | "random") => {
+                calls::resolve(name, false, vec![Expr::long(seed)])
+            }
+            _ => calls::resolve(name, distinct, args),
+        }
+    }
+
+    /// `call FILTER (WHERE condition)`.
+    fn resolve_filtered(&self, call: &Term, condition: &Term) -> Result<Expr> {
+        let resolved = self.resolve(call)?;
+        let Op::Aggregate(aggregate @ Aggregate { distinct: false, .. }) = resolved.op else {
+            return Err(Error::unsupported(format_args!("FILTER on `{call}`")));
+        };
+        let condition =
+            self.for_aggregate().condition(condition, "INVALID_AGGREGATE_FILTER.NOT_BOOLEAN")?;
+        Ok(Aggregate { filtered: true, ..aggregate }
+            .call([&resolved.args[..], &[condition]].concat()))
     }
 
     /// What a subquery can name of the outer row. In HAVING, that is the rows of the group too.
@@ -330,4 +321,19 @@ impl Scope<'_> {
         }
         Ok(columns)
     }
+}
+
+fn checked_cast(value: Expr, to: &DataType, on_failure: cast::OnFailure) -> Result<Expr> {
+    let from = &value.ty;
+    if cast::is_possible(from, to) {
+        return Ok(Expr::new(Op::Cast(on_failure), vec![value], to.clone()));
+    }
+    let has_function =
+        from.is_datetime() && to.is_numeric() || to.is_datetime() && from.is_numeric();
+    let condition = if has_function {
+        "DATATYPE_MISMATCH.CAST_WITH_FUNC_SUGGESTION"
+    } else {
+        "DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION"
+    };
+    Err(Error::analysis(condition, format!("cannot cast {} to {}", from.quoted(), to.quoted())))
 }

@@ -17,43 +17,9 @@ pub(super) fn resolve(
 ) -> Result<Expr> {
     let mut totals = Vec::new();
     let mut plan = without_outer_aggregates(written, &mut totals);
-    match kind {
-        SubqueryKind::Scalar if plan.output.len() != 1 => {
-            let condition =
-                "INVALID_SUBQUERY_EXPRESSION.SCALAR_SUBQUERY_RETURN_MORE_THAN_ONE_OUTPUT_COLUMN";
-            return Err(Error::analysis(
-                condition,
-                "a subquery that is used as a value must select one column",
-            ));
-        }
-        SubqueryKind::In(count) if plan.output.len() != count => {
-            let message = format!(
-                "IN has {count} values on its left, and a subquery of {} columns",
-                plan.output.len()
-            );
-            return Err(Error::analysis("DATATYPE_MISMATCH.IN_SUBQUERY_LENGTH_MISMATCH", message));
-        }
-        SubqueryKind::In(_) => {
-            let mut list = Vec::new();
-            for (value, column) in values.iter_mut().zip(&plan.output) {
-                let ty = wider_type(&value.ty, &column.ty).ok_or_else(|| {
-                    let message = format!(
-                        "IN cannot compare {} with {}",
-                        value.ty.quoted(),
-                        column.ty.quoted()
-                    );
-                    Error::analysis("DATATYPE_MISMATCH.IN_SUBQUERY_DATA_TYPE_MISMATCH", message)
-                })?;
-                *value = value.cast(&ty);
-                list.push(if column.ty == ty {
-                    column.expr()
-                } else {
-                    column.expr().cast(&ty).alias(&column.name)
-                });
-            }
-            plan = plan.project(list);
-        }
-        _ => {}
+    check_column_count(kind, plan.output.len())?;
+    if let SubqueryKind::In(_) = kind {
+        plan = with_common_types(&mut values, &plan)?;
     }
     let outer = outer_columns(&plan);
     if kind == SubqueryKind::Scalar
@@ -97,6 +63,42 @@ pub(super) fn resolve(
         .map(|arg| arg.inline(&totals))
         .collect();
     Ok(Expr::new(expr::Op::Subquery(kind, untied, notes), args, ty))
+}
+
+fn check_column_count(kind: SubqueryKind, columns: usize) -> Result<()> {
+    match kind {
+        SubqueryKind::Scalar if columns != 1 => Err(Error::analysis(
+            "INVALID_SUBQUERY_EXPRESSION.SCALAR_SUBQUERY_RETURN_MORE_THAN_ONE_OUTPUT_COLUMN",
+            "a subquery that is used as a value must select one column",
+        )),
+        SubqueryKind::In(values) if columns != values => Err(Error::analysis(
+            "DATATYPE_MISMATCH.IN_SUBQUERY_LENGTH_MISMATCH",
+            format!("IN has {values} values on its left, and a subquery of {columns} columns"),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// Casts each of an IN's `values`, and the subquery's column for it, to a type that holds both.
+fn with_common_types(values: &mut [Expr], subquery: &Plan) -> Result<Plan> {
+    let mut list = Vec::new();
+    for (value, column) in values.iter_mut().zip(&subquery.output) {
+        let Some(ty) = wider_type(&value.ty, &column.ty) else {
+            let message =
+                format!("IN cannot compare {} with {}", value.ty.quoted(), column.ty.quoted());
+            return Err(Error::analysis(
+                "DATATYPE_MISMATCH.IN_SUBQUERY_DATA_TYPE_MISMATCH",
+                message,
+            ));
+        };
+        *value = value.cast(&ty);
+        list.push(if column.ty == ty {
+            column.expr()
+        } else {
+            column.expr().cast(&ty).alias(&column.name)
+        });
+    }
+    Ok(subquery.project(list))
 }
 
 /// A subquery in HAVING may test an aggregate of the outer rows. Each becomes one more outer

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Attribute, Expr, Generator, Op, SortOrder, SubqueryKind};
+use super::{Attribute, Expr, Generator, Op, Over, SortOrder, SubqueryKind, SubqueryNotes, Window};
 use crate::data::cast::OnFailure;
 use crate::data::{DataType, Value};
 use crate::plan::{Id, Tree};
@@ -100,16 +100,7 @@ impl Display for Expr {
                 members.sort();
                 write!(f, "{} INSET {}", args[0], list(members, ", "))
             }
-            Op::Case => {
-                f.write_str("CASE")?;
-                for branch in args.chunks(2) {
-                    match branch {
-                        [condition, value] => write!(f, " WHEN {condition} THEN {value}")?,
-                        otherwise => write!(f, " ELSE {}", otherwise[0])?,
-                    }
-                }
-                f.write_str(" END")
-            }
+            Op::Case => f.write_str(&case_text(&args)),
             Op::If => write!(f, "if ({}) {} else {}", args[0], args[1], args[2]),
             Op::Coalesce => write!(f, "coalesce({})", args.join(", ")),
             Op::Call(function) => f.write_str(&function.in_plan(&args)),
@@ -121,26 +112,10 @@ impl Display for Expr {
             Op::Window(window) if for_people => f.write_str(&window.function_text(&args)),
             Op::Window(window) => {
                 let over = window.over(&self.args);
-                let keys = over.partition.iter().map(ToString::to_string);
-                let parts = keys
-                    .chain(over.order.iter().map(ToString::to_string))
-                    .chain([window.frame.to_string()]);
-                write!(
-                    f,
-                    "{} windowspecdefinition({})",
-                    window.function_text(&args),
-                    list(parts, ", ")
-                )
+                write!(f, "{} {}", window.function_text(&args), window_definition(&over, window))
             }
             Op::Generator(generator) => {
-                let name = match generator {
-                    Generator::Explode { with_position: true, .. } => "posexplode",
-                    Generator::Explode { .. } => "explode",
-                    Generator::Inline => "inline",
-                    Generator::Stack => "stack",
-                    Generator::Replicate => "replicaterows",
-                };
-                write!(f, "{name}({})", args.join(", "))
+                write!(f, "{}({})", generator_name(*generator), args.join(", "))
             }
             Op::Struct { is_named } => {
                 let fields = self
@@ -158,21 +133,46 @@ impl Display for Expr {
                 call.id,
                 &self.ty,
             ),
-            Op::Subquery(kind, _, notes) => {
-                let id = notes.id;
-                let outer = args[args.len() - notes.outer.len()..].join(" && ");
-                match kind {
-                    SubqueryKind::In(count) => {
-                        write!(f, "{} IN (list#{id} [{outer}])", args[..*count].join(","))
-                    }
-                    SubqueryKind::Exists => write!(f, "exists#{id} [{outer}]"),
-                    SubqueryKind::Scalar => write!(f, "scalar-subquery#{id} [{outer}]"),
-                    SubqueryKind::Pruning(_) => write!(f, "dynamicpruning#{id} [{}]", args[0]),
-                }
-            }
+            Op::Subquery(kind, _, notes) => f.write_str(&subquery_text(*kind, notes, &args)),
             Op::Pruning(subquery, _) => write!(f, "{} IN dynamicpruning#{}", args[0], subquery.id),
             Op::Planned(_) if for_people => f.write_str("(subquery)"),
             Op::Planned(subquery) => subquery.fmt(f),
         }
+    }
+}
+
+fn case_text(args: &[String]) -> String {
+    let branch = |branch: &[String]| match branch {
+        [condition, value] => format!(" WHEN {condition} THEN {value}"),
+        otherwise => format!(" ELSE {}", otherwise[0]),
+    };
+    format!("CASE{} END", args.chunks(2).map(branch).collect::<String>())
+}
+
+fn window_definition(over: &Over, window: &Window) -> String {
+    let keys = over.partition.iter().map(ToString::to_string);
+    let order = over.order.iter().map(ToString::to_string);
+    let parts = keys.chain(order).chain([window.frame.to_string()]);
+    format!("windowspecdefinition({})", list(parts, ", "))
+}
+
+fn generator_name(generator: Generator) -> &'static str {
+    match generator {
+        Generator::Explode { with_position: true, .. } => "posexplode",
+        Generator::Explode { with_position: false, .. } => "explode",
+        Generator::Inline => "inline",
+        Generator::Stack => "stack",
+        Generator::Replicate => "replicaterows",
+    }
+}
+
+fn subquery_text(kind: SubqueryKind, notes: &SubqueryNotes, args: &[String]) -> String {
+    let id = notes.id;
+    let outer = args[args.len() - notes.outer.len()..].join(" && ");
+    match kind {
+        SubqueryKind::In(count) => format!("{} IN (list#{id} [{outer}])", args[..count].join(",")),
+        SubqueryKind::Exists => format!("exists#{id} [{outer}]"),
+        SubqueryKind::Scalar => format!("scalar-subquery#{id} [{outer}]"),
+        SubqueryKind::Pruning(_) => format!("dynamicpruning#{id} [{}]", args[0]),
     }
 }

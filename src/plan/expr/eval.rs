@@ -6,7 +6,7 @@ use arrow_array::{Float64Array, UInt32Array};
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 
 use super::predicates::{self, booleans, falses, present, trues};
-use super::{Attribute, Expr, Op};
+use super::{Attribute, Comparison, Expr, Op};
 use crate::data::random::XorShift;
 use crate::data::{Batch, Column, DataType, Value, cast};
 use crate::error::{Error, Result};
@@ -157,8 +157,7 @@ impl<'a> Evaluator<'a> {
         {
             return None;
         }
-        let attribute = tested.as_attribute()?;
-        let place = self.input.iter().position(|column| column == attribute)?;
+        let place = self.place_of(tested.as_attribute()?).ok()?;
         let dictionary = batch.columns[place].dictionary()?;
         let words = dictionary.words();
         if words.len() >= batch.len || others.iter().any(|arg| known_value(arg).is_none()) {
@@ -176,19 +175,8 @@ impl<'a> Evaluator<'a> {
                 .check_room(value.memory() * batch.len)
                 .map(|()| Column::repeat(value, &expr.ty, batch.len))
         };
-        let node = std::ptr::from_ref::<super::Node>(expr) as usize;
         Ok(match &expr.op {
-            Op::Attribute(attribute) => {
-                match self.input.iter().position(|column| column == attribute) {
-                    Some(ordinal) => batch.columns[ordinal].clone(),
-                    None => {
-                        return Err(Error::unsupported(format_args!(
-                            "reading `{}` at this place in a query",
-                            attribute.name
-                        )));
-                    }
-                }
-            }
+            Op::Attribute(attribute) => batch.columns[self.place_of(attribute)?].clone(),
             Op::Input { ordinal, .. } => batch.columns[*ordinal].clone(),
             Op::Literal(value) => constant(value)?,
             Op::Planned(subquery) => constant(subquery.value.get().unwrap_or(&Value::Null))?,
@@ -204,16 +192,7 @@ impl<'a> Evaluator<'a> {
                 &self.eval(&expr.args[1], batch)?,
                 expr,
             )?,
-            Op::Compare(test) => {
-                let left = self.eval(&expr.args[0], batch)?;
-                let is_one_value = known_value(&expr.args[1]).is_some_and(|value| !value.is_null());
-                let right = if is_one_value {
-                    self.eval(&expr.args[1], &Batch::new(Vec::new(), 1))
-                } else {
-                    self.eval(&expr.args[1], batch)
-                };
-                predicates::compare(*test, &left, &right?)
-            }
+            Op::Compare(test) => self.compare(*test, &expr.args[0], &expr.args[1], batch)?,
             Op::And | Op::Or => self.and_or(expr, batch)?,
             Op::Not => {
                 let column = self.eval(expr.child(), batch)?;
@@ -224,19 +203,9 @@ impl<'a> Evaluator<'a> {
             Op::In | Op::InSet => self.is_in(expr, batch)?,
             Op::Case | Op::If | Op::Coalesce => self.first_that_applies(expr, batch)?,
             Op::Call(function) => self.call(function, expr, batch)?,
-            Op::Rand => {
-                let seed = Self::constant(expr.child())?.int().wrapping_add(self.partition as i64);
-                let generator = self.generators.entry(node).or_insert_with(|| XorShift::new(seed));
-                Column::new(Float64Array::from_iter_values(
-                    (0..batch.len).map(|_| generator.fraction()),
-                ))
-            }
+            Op::Rand => self.random_fractions(expr, batch.len)?,
             Op::PartitionId => constant(&Value::Int(self.partition as i64))?,
-            Op::IncreasingId => {
-                let next = self.counters.entry(node).or_insert((self.partition as i64) << 33);
-                *next += batch.len as i64;
-                Column::ints((*next - batch.len as i64..*next).collect())
-            }
+            Op::IncreasingId => self.increasing_ids(expr, batch.len),
             Op::Struct { .. } => {
                 Column::of_fields(self.columns(&expr.args, batch)?, None, batch.len)
             }
@@ -257,6 +226,45 @@ impl<'a> Evaluator<'a> {
                 )));
             }
         })
+    }
+
+    fn place_of(&self, attribute: &Attribute) -> Result<usize> {
+        self.input.iter().position(|column| column == attribute).ok_or_else(|| {
+            Error::unsupported(format_args!(
+                "reading `{}` at this place in a query",
+                attribute.name
+            ))
+        })
+    }
+
+    fn compare(
+        &mut self,
+        test: Comparison,
+        left: &Expr,
+        right: &Expr,
+        batch: &Batch,
+    ) -> Result<Column> {
+        let one_row = Batch::new(Vec::new(), 1);
+        let is_one_value = known_value(right).is_some_and(|value| !value.is_null());
+        let left = self.eval(left, batch)?;
+        let right = self.eval(right, if is_one_value { &one_row } else { batch })?;
+        Ok(predicates::compare(test, &left, &right))
+    }
+
+    fn random_fractions(&mut self, call: &Expr, rows: usize) -> Result<Column> {
+        let seed = Self::constant(call.child())?.int().wrapping_add(self.partition as i64);
+        let generator = self.generators.entry(address(call)).or_insert_with(|| XorShift::new(seed));
+        Ok(Column::new(Float64Array::from_iter_values((0..rows).map(|_| generator.fraction()))))
+    }
+
+    fn increasing_ids(&mut self, call: &Expr, rows: usize) -> Column {
+        /// The bits that count rows. The partition's number is above them.
+        const ROW_BITS: u32 = 33;
+        let next =
+            self.counters.entry(address(call)).or_insert((self.partition as i64) << ROW_BITS);
+        let first = *next;
+        *next += rows as i64;
+        Column::ints((first..*next).collect())
     }
 
     /// A column that is right where `wanted` is set. Other rows must not fail, nor use up random
@@ -333,6 +341,11 @@ impl<'a> Evaluator<'a> {
         let all = expr.args.iter().filter_map(operand).collect();
         function.apply(&Operands { all, rows: batch.len, expr, budget: &self.budget })
     }
+}
+
+/// Tells two equal calls apart, since each has a state of its own.
+fn address(call: &Expr) -> usize {
+    std::ptr::from_ref::<super::Node>(call) as usize
 }
 
 /// The value of a literal, or of a subquery that has run.

@@ -1,7 +1,5 @@
 //! Rules about grouping and deduplicating.
 
-use indexmap::IndexMap;
-
 use super::columns::merged;
 use crate::data::{DataType, Value};
 use crate::limits::PLAN_SIZE;
@@ -10,7 +8,7 @@ use crate::plan::expr::{self, Arithmetic, Attribute, Expr, ExprSet};
 use crate::plan::functions::{Aggregate, AggregateFunction as F};
 use crate::plan::logical::{Op, Plan};
 
-fn calls(results: &[Expr]) -> impl Iterator<Item = (Aggregate, &Expr)> {
+pub(super) fn calls(results: &[Expr]) -> impl Iterator<Item = (Aggregate, &Expr)> {
     results.iter().flat_map(Tree::walk).filter_map(|expr| {
         if let expr::Op::Aggregate(call) = expr.op { Some((call, expr)) } else { None }
     })
@@ -29,7 +27,7 @@ pub(super) fn ignores_duplicates(plan: &Plan) -> bool {
 }
 
 /// Rewrites the parts of `results` that are outside aggregate functions and equal to a key.
-fn replace_keys(results: &[Expr], pairs: &[(Expr, Expr)]) -> Vec<Expr> {
+pub(super) fn replace_keys(results: &[Expr], pairs: &[(Expr, Expr)]) -> Vec<Expr> {
     let mut replace = |expr: &Expr| {
         if expr.is_aggregate() {
             Some(expr.clone())
@@ -192,122 +190,4 @@ pub(super) fn decimal_aggregates(plan: &Plan) -> Option<Plan> {
     };
     matches!(plan.op, Op::Aggregate { .. })
         .then(|| plan.map_exprs(|expr| expr.substitute(&mut as_long)))
-}
-
-/// With DISTINCT over several different columns, each row is repeated once for each, tagged with a
-/// `gid`, and deduplicated by a first aggregate. A second one then counts the rows of each tag.
-pub(super) fn rewrite_distinct_aggregates(plan: &Plan) -> Option<Plan> {
-    let Op::Aggregate { keys, results } = &plan.op else { return None };
-    let all: ExprSet = calls(results).map(|(_, expr)| expr.clone()).collect();
-    let (distinct, regular) = super::split(
-        all.to_vec(),
-        |expr| matches!(expr.op, expr::Op::Aggregate(call) if call.distinct),
-    );
-    let mut groups = IndexMap::<Vec<u64>, Vec<Expr>>::new();
-    for call in &distinct {
-        groups
-            .entry(call.args.iter().map(|arg| arg.fingerprint).collect())
-            .or_default()
-            .push(call.clone());
-    }
-    if groups.len() < 2 {
-        return None;
-    }
-    let columns_for = |exprs: Vec<Expr>| -> Vec<(Expr, Expr)> {
-        let column = |expr: &Expr| {
-            (expr.clone(), Attribute::new(&format!("{expr:#}"), expr.ty.clone(), true).expr())
-        };
-        exprs.into_iter().collect::<ExprSet>().iter().map(column).collect()
-    };
-    let varying = |call: &Expr| super::split(call.args.clone(), Expr::is_foldable).1;
-    // A DISTINCT of constants alone is given a column for the first of them.
-    let grouped_by = |call: &Expr| match varying(call) {
-        none if none.is_empty() => call.args[..1].to_vec(),
-        some => some,
-    };
-    let key_columns: Vec<_> = keys
-        .iter()
-        .map(|key| {
-            (
-                key.clone(),
-                key.as_attribute().cloned().unwrap_or_else(|| key.alias("key").output()).expr(),
-            )
-        })
-        .collect();
-    let distinct_columns = columns_for(distinct.iter().flat_map(grouped_by).collect());
-    let regular_columns = columns_for(regular.iter().flat_map(varying).collect());
-    let gid = Attribute::new("gid", DataType::Int, false).expr();
-    let projection = |tag: usize, group_args: &[Expr]| -> Vec<Expr> {
-        let cell = |(expr, _): &(Expr, Expr), wanted: bool| {
-            if wanted { expr.clone() } else { Expr::null(&expr.ty) }
-        };
-        let distinct = distinct_columns
-            .iter()
-            .map(|pair| cell(pair, group_args.iter().any(|arg| arg.same(&pair.0))));
-        keys.iter()
-            .cloned()
-            .chain(distinct)
-            .chain([Expr::int(tag as i64)])
-            .chain(regular_columns.iter().map(|pair| cell(pair, tag == 0)))
-            .collect()
-    };
-    let tagged =
-        groups.values().enumerate().map(|(index, calls)| projection(index + 1, &calls[0].args));
-    let projections =
-        (!regular.is_empty()).then(|| projection(0, &[])).into_iter().chain(tagged).collect();
-    let second =
-        |pairs: &[(Expr, Expr)]| pairs.iter().map(|(_, column)| column.clone()).collect::<Vec<_>>();
-    let first_keys = [second(&key_columns), second(&distinct_columns), vec![gid.clone()]].concat();
-    let produced =
-        [first_keys.clone(), second(&regular_columns)].concat().iter().map(Expr::output).collect();
-
-    let rebound = |call: &Expr, pairs: &[(Expr, Expr)]| {
-        call.map_children(|arg| {
-            pairs
-                .iter()
-                .find(|(expr, _)| expr.same(arg) && !arg.is_foldable())
-                .map_or(arg, |(_, column)| column)
-                .clone()
-        })
-    };
-    let only_tag = |function: F, args: &[Expr], tag: usize| {
-        Aggregate { function, distinct: false, filtered: true }
-            .call([args, &[gid.equals(&Expr::int(tag as i64))]].concat())
-    };
-    let mut first_results = first_keys.clone();
-    let mut finals = Vec::new();
-    for (call, expr) in calls(&regular) {
-        let partial = rebound(expr, &regular_columns).alias(&format!("{expr:#}"));
-        let value = only_tag(F::First { ignore_nulls: true }, &[partial.output().expr()], 0);
-        finals.push((
-            expr.clone(),
-            if call.function == F::Count { value.coalesce(&Expr::long(0)) } else { value },
-        ));
-        first_results.push(partial);
-    }
-    for (index, group) in groups.values().enumerate() {
-        finals.extend(calls(group).map(|(call, expr)| {
-            (
-                expr.clone(),
-                only_tag(call.function, &rebound(expr, &distinct_columns).args, index + 1),
-            )
-        }));
-    }
-    let mut finished = |expr: &Expr| {
-        finals.iter().find(|(call, _)| call.same(expr)).map(|(_, value)| value.clone())
-    };
-    let results = replace_keys(results, &key_columns)
-        .iter()
-        .map(|result| result.substitute(&mut finished))
-        .collect();
-    let first = plan
-        .child()
-        .under(Op::Expand { projections, produced })
-        .under(Op::Aggregate { keys: first_keys, results: first_results });
-    Some(
-        plan.rebuilt(
-            Op::Aggregate { keys: second(&key_columns), results },
-            vec![first.at(plan.span)],
-        ),
-    )
 }

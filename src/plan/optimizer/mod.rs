@@ -7,6 +7,7 @@ mod booleans;
 mod columns;
 mod comparisons;
 mod constants;
+mod distinct;
 mod filters;
 mod finish;
 mod joins;
@@ -131,7 +132,7 @@ pub(super) fn optimize(plan: &Plan, settings: &Settings, budget: &Budget) -> Res
     run.once(&[
         Up(limits::eliminate_sorts),
         Down(aggregates::decimal_aggregates),
-        Up(aggregates::rewrite_distinct_aggregates),
+        Up(distinct::rewrite_distinct_aggregates),
     ])?;
     run.until_stable(LOCAL_RELATIONS)?;
     run.until_stable(&[Up(limits::optimize_one_row_plan)])?;

@@ -274,26 +274,7 @@ impl Choice {
             Reason::NoLegalSide => {
                 "A full join keeps unmatched rows of both sides, so neither can be copied.".into()
             }
-            Reason::TooLarge if self.broadcastable().all(|input| input.threshold < 0) => {
-                "The threshold is -1 and no usable hint asks for it.".into()
-            }
-            Reason::TooLarge if self.broadcastable().all(|input| !input.statistics.is_known()) => {
-                let names = self.broadcastable().map(|input| input.name.as_str());
-                let names = names.collect::<Vec<_>>().join(" or ");
-                format!("Spark does not know the size of {names}, so it assumes the worst.")
-            }
-            Reason::TooLarge => {
-                let sizes: Vec<_> = self
-                    .broadcastable()
-                    .map(|input| format!("{} ({})", input.name, input.size()))
-                    .collect();
-                let verb = if sizes.len() == 1 { "is not" } else { "are not" };
-                format!(
-                    "{} {verb} within the threshold of {}.",
-                    sizes.join(" and "),
-                    threshold(input(Side::Right))
-                )
-            }
+            Reason::TooLarge => self.explain_too_large(),
             Reason::Sparse(side) => {
                 format!(
                     "{} is small, but most partitions are empty, so the shuffle is nearly done.",
@@ -309,6 +290,22 @@ impl Choice {
             }
             Reason::NotReached => format!("{} won before this was tried.", self.winner.title()),
         }
+    }
+
+    fn explain_too_large(&self) -> String {
+        if self.broadcastable().all(|input| input.threshold < 0) {
+            return "The threshold is -1 and no usable hint asks for it.".into();
+        }
+        if self.broadcastable().all(|input| !input.statistics.is_known()) {
+            let names: Vec<_> = self.broadcastable().map(|input| input.name.as_str()).collect();
+            let names = names.join(" or ");
+            return format!("Spark does not know the size of {names}, so it assumes the worst.");
+        }
+        let sized = |input: &Input| format!("{} ({})", input.name, input.size());
+        let tables: Vec<_> = self.broadcastable().map(sized).collect();
+        let verb = if tables.len() == 1 { "is not" } else { "are not" };
+        let threshold = describe_bytes(self.inputs[Side::Right as usize].threshold as f64);
+        format!("{} {verb} within the threshold of {threshold}.", tables.join(" and "))
     }
 
     pub fn remedy(&self, strategy: Strategy) -> Option<Remedy<'_>> {

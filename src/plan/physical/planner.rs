@@ -130,14 +130,7 @@ fn plan_node(plan: &Plan, settings: &Settings) -> Result<Exec> {
             Op::EvalPython { udfs: udfs.clone(), produced: produced.clone() }
         }
         Logical::Sample(sample) => Op::Sample(*sample),
-        Logical::Rebalance { keys, partitions } => {
-            let count = partitions.unwrap_or(settings.default_partitions());
-            if keys.is_empty() {
-                Exchange::op(Movement::RoundRobin(count), ShuffleOrigin::RebalanceByNone)
-            } else {
-                Exchange::op(Movement::Hash(keys.clone(), count), ShuffleOrigin::RebalanceByCol)
-            }
-        }
+        Logical::Rebalance { keys, partitions } => rebalance(keys, *partitions, settings),
         Logical::LocalLimit(limit) => Op::LocalLimit(*limit),
         Logical::Union => Op::Union,
         Logical::Repartition { partitions, shuffle: false } => Op::Coalesce(*partitions),
@@ -148,21 +141,7 @@ fn plan_node(plan: &Plan, settings: &Settings) -> Result<Exec> {
         Logical::Repartition { partitions, .. } => {
             Exchange::op(Movement::RoundRobin(*partitions), ShuffleOrigin::RepartitionByNum)
         }
-        Logical::RepartitionBy { by, partitions } => {
-            let count = partitions.unwrap_or(settings.default_partitions());
-            let movement = match by {
-                Distribute::Hash(keys) => Movement::Hash(keys.clone(), count),
-                Distribute::Range(order) => Movement::Range(order.clone(), count),
-            };
-            Exchange::op(
-                movement,
-                if partitions.is_some() {
-                    ShuffleOrigin::RepartitionByNum
-                } else {
-                    ShuffleOrigin::RepartitionByCol
-                },
-            )
-        }
+        Logical::RepartitionBy { by, partitions } => repartition_by(by, *partitions, settings),
         Logical::Generate { generator, produced, .. } => {
             let kept = plan.output[..plan.output.len() - produced.len()].to_vec();
             Op::Generate { generator: generator.clone(), kept, produced: produced.clone() }
@@ -185,4 +164,25 @@ fn plan_node(plan: &Plan, settings: &Settings) -> Result<Exec> {
         }
     };
     Ok(linked(&Exec::new(op, inputs), plan))
+}
+
+fn rebalance(keys: &[Expr], partitions: Option<usize>, settings: &Settings) -> Op {
+    let count = partitions.unwrap_or(settings.default_partitions());
+    if keys.is_empty() {
+        Exchange::op(Movement::RoundRobin(count), ShuffleOrigin::RebalanceByNone)
+    } else {
+        Exchange::op(Movement::Hash(keys.to_vec(), count), ShuffleOrigin::RebalanceByCol)
+    }
+}
+
+fn repartition_by(by: &Distribute, partitions: Option<usize>, settings: &Settings) -> Op {
+    let (count, origin) = match partitions {
+        Some(count) => (count, ShuffleOrigin::RepartitionByNum),
+        None => (settings.default_partitions(), ShuffleOrigin::RepartitionByCol),
+    };
+    let movement = match by {
+        Distribute::Hash(keys) => Movement::Hash(keys.clone(), count),
+        Distribute::Range(order) => Movement::Range(order.clone(), count),
+    };
+    Exchange::op(movement, origin)
 }

@@ -177,15 +177,7 @@ pub(super) fn plan_scan(plan: &Plan, settings: &Settings) -> Result<Option<Exec>
         }
         _ => Arc::default(),
     };
-    let columns = match source {
-        Source::Cached(_)
-            if !list.iter().any(Expr::is_alias) && used.iter().count() == list.len() =>
-        {
-            list.iter().map(Expr::output).collect()
-        }
-        Source::Cached(_) => used.by_name(),
-        _ => used.pick(schema),
-    };
+    let columns = columns_to_read(source, schema, &list, &used);
     if let Source::Files { .. } = source {
         conjuncts = conjuncts.into_iter().collect::<ExprSet>().to_vec();
     }
@@ -193,24 +185,11 @@ pub(super) fn plan_scan(plan: &Plan, settings: &Settings) -> Result<Option<Exec>
         .iter()
         .filter_map(|column| schema.iter().position(|known| known == column))
         .collect();
-    let mut again = |expr: &Expr| {
-        let expr::Op::Planned(subquery) = &expr.op else { return None };
-        Some(expr.with_op(expr::Op::Planned(subquery.in_another_place())))
-    };
-    let pushed = conjuncts.iter().filter(|filter| {
-        filter.deterministic
-            && !filter.is_call("might_contain")
-            && !filter.references().overlaps(leaf.partition_columns())
-    });
-    let filters =
-        pushed.map(|filter| filter.rebind(schema, schema).substitute(&mut again)).collect();
-    let source = source.clone();
-    let origin = origin.clone();
-    let schema = schema.clone();
+    let filters = pushed_filters(&conjuncts, schema, leaf.partition_columns());
     let scan = Scan {
-        source,
-        origin,
-        schema,
+        source: source.clone(),
+        origin: origin.clone(),
+        schema: schema.clone(),
         columns,
         ordinals,
         filters,
@@ -228,4 +207,39 @@ pub(super) fn plan_scan(plan: &Plan, settings: &Settings) -> Result<Option<Exec>
         exec = placed(exec.under(Op::Filter(condition)), below);
     }
     Ok(Some(if list == expr::exprs(&exec.output) { exec } else { exec.under(Op::Project(list)) }))
+}
+
+/// Files are read in the order of their schema. A cache gives the order that is selected, if it
+/// can give the whole select list.
+fn columns_to_read(
+    source: &Source,
+    schema: &[Attribute],
+    list: &[Expr],
+    used: &ColumnSet,
+) -> Vec<Attribute> {
+    let is_plain_list = !list.iter().any(Expr::is_alias) && used.iter().count() == list.len();
+    match source {
+        Source::Cached(_) if is_plain_list => list.iter().map(Expr::output).collect(),
+        Source::Cached(_) => used.by_name(),
+        _ => used.pick(schema),
+    }
+}
+
+/// The tests that are offered to the source.
+fn pushed_filters(
+    tests: &[Expr],
+    schema: &[Attribute],
+    partition_columns: &[Attribute],
+) -> Vec<Expr> {
+    let can_be_pushed = |test: &&Expr| {
+        test.deterministic
+            && !test.is_call("might_contain")
+            && !test.references().overlaps(partition_columns)
+    };
+    let mut copy_subquery = |expr: &Expr| {
+        let expr::Op::Planned(subquery) = &expr.op else { return None };
+        Some(expr.with_op(expr::Op::Planned(subquery.in_another_place())))
+    };
+    let pushed = tests.iter().filter(can_be_pushed);
+    pushed.map(|test| test.rebind(schema, schema).substitute(&mut copy_subquery)).collect()
 }
