@@ -1,6 +1,5 @@
 //! Reads a log a line at a time, and keeps only its plans and a few figures for each task.
 
-use std::borrow::Cow;
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
 use std::io::{BufRead, ErrorKind, Read};
@@ -8,15 +7,20 @@ use std::path::Path;
 
 use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
+use super::json::{EndReason, Event, Properties, TaskInfo, TaskMetrics};
 use super::source::Source;
 use super::{Ending, Log, LoggedStage, LoggedTask, Outcome, Query};
 use crate::data::files::import::Progress;
-use crate::diagnosis::{Metric, Plan, WrittenOperator};
+use crate::diagnosis::{Metric, Plan};
 use crate::error::{Error, Result};
 use crate::limits::{self, Budget, Reservation};
 use crate::plan::Settings;
+
+/// Text from a log is cut to so many characters.
+const LONGEST_VERSION: usize = 20;
+const LONGEST_DESCRIPTION: usize = 100;
+const LONGEST_ERROR: usize = 200;
 
 const JOIN_SETTINGS: [&str; 6] = [
     "spark.sql.autoBroadcastJoinThreshold",
@@ -26,111 +30,6 @@ const JOIN_SETTINGS: [&str; 6] = [
     "spark.sql.adaptive.autoBroadcastJoinThreshold",
     "spark.sql.adaptive.skewJoin.enabled",
 ];
-
-type Properties = HashMap<String, String>;
-
-/// The fields of every event that matters. Each event has a few of them.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Event<'a> {
-    #[serde(rename = "Event")]
-    kind: Cow<'a, str>,
-    #[serde(rename = "Spark Version")]
-    spark_version: String,
-    #[serde(rename = "Spark Properties", alias = "modifiedConfigs")]
-    settings: Option<Properties>,
-    #[serde(rename = "executionId")]
-    query: u64,
-    description: Option<String>,
-    time: u64,
-    #[serde(rename = "sparkPlanInfo", borrow)]
-    plan: Option<WrittenOperator<'a>>,
-    #[serde(rename = "errorMessage")]
-    error: Option<String>,
-    #[serde(rename = "accumUpdates")]
-    driver_updates: Vec<(u64, i64)>,
-    #[serde(rename = "Stage Info")]
-    stage: StageInfo,
-    #[serde(rename = "Properties")]
-    properties: Option<StageProperties>,
-    #[serde(rename = "Stage ID")]
-    stage_id: u64,
-    #[serde(rename = "Task Info", borrow)]
-    task: TaskInfo<'a>,
-    #[serde(rename = "Task End Reason", borrow)]
-    end_reason: EndReason<'a>,
-    #[serde(rename = "Task Metrics")]
-    metrics: Option<TaskMetrics>,
-}
-
-#[derive(Default, Deserialize)]
-struct StageInfo {
-    #[serde(rename = "Stage ID")]
-    id: u64,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct EndReason<'a> {
-    #[serde(rename = "Reason", borrow)]
-    name: Cow<'a, str>,
-}
-
-#[derive(Deserialize)]
-struct StageProperties {
-    #[serde(rename = "spark.sql.execution.id")]
-    query: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "PascalCase")]
-struct TaskInfo<'a> {
-    index: u64,
-    #[serde(rename = "Partition ID")]
-    partition: Option<i64>,
-    #[serde(rename = "Executor ID", borrow)]
-    executor: Cow<'a, str>,
-    #[serde(rename = "Launch Time")]
-    launched: u64,
-    #[serde(rename = "Finish Time")]
-    ended: u64,
-    #[serde(borrow)]
-    accumulables: Vec<Accumulable<'a>>,
-}
-
-#[derive(Deserialize)]
-struct Accumulable<'a> {
-    #[serde(rename = "ID")]
-    id: u64,
-    #[serde(rename = "Name", borrow, default)]
-    name: Cow<'a, str>,
-    #[serde(rename = "Update", borrow)]
-    update: Option<&'a RawValue>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct TaskMetrics {
-    #[serde(rename = "Disk Bytes Spilled")]
-    spilled: u64,
-    #[serde(rename = "Shuffle Read Metrics")]
-    read: Amounts,
-    #[serde(rename = "Shuffle Write Metrics")]
-    written: Amounts,
-    #[serde(rename = "Input Metrics")]
-    input: Amounts,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Amounts {
-    #[serde(rename = "Local Bytes Read", alias = "Shuffle Bytes Written", alias = "Bytes Read")]
-    bytes: u64,
-    #[serde(rename = "Remote Bytes Read")]
-    remote_bytes: u64,
-    #[serde(rename = "Total Records Read", alias = "Records Read")]
-    rows: u64,
-}
 
 struct Reader {
     log: Log,
@@ -161,31 +60,25 @@ impl Reader {
         let kind = event.kind.rsplit("SparkListener").next().unwrap_or_default();
         match (kind, plan, self.queries.get_mut(&event.query)) {
             ("LogStart" | "DBCEventLoggingListenerMetadata", ..) => {
-                self.log.spark_version = first_line(&event.spark_version, 20);
+                self.log.spark_version = first_line(&event.spark_version, LONGEST_VERSION);
             }
             ("ApplicationEnd", ..) => self.log.is_finished = true,
             ("EnvironmentUpdate", ..) => self.settings.extend(join_settings(event.settings)),
             ("SQLExecutionStart", Some(plan), None) => {
-                let id = event.query;
-                let started = event.time;
-                let description = first_line(&event.description.unwrap_or_default(), 100);
-                let settings = self
-                    .settings
-                    .clone()
-                    .into_iter()
-                    .chain(join_settings(event.settings))
-                    .collect();
-                self.queries.insert(
-                    id,
-                    Query {
-                        id,
-                        description,
-                        started,
-                        settings,
-                        plans: vec![plan],
-                        ..Query::default()
-                    },
-                );
+                let mut settings = self.settings.clone();
+                settings.extend(join_settings(event.settings));
+                let query = Query {
+                    id: event.query,
+                    description: first_line(
+                        &event.description.unwrap_or_default(),
+                        LONGEST_DESCRIPTION,
+                    ),
+                    started: event.time,
+                    settings,
+                    plans: vec![plan],
+                    ..Query::default()
+                };
+                self.queries.insert(query.id, query);
             }
             ("SQLAdaptiveExecutionUpdate", Some(plan), Some(query)) => {
                 // A plan that no stage ran under is of no more use, unless it was the first.
@@ -203,38 +96,33 @@ impl Reader {
             ("SQLExecutionEnd", _, Some(query)) => {
                 let error = event.error.filter(|error| !error.is_empty());
                 query.ending = error.map_or(Ending::Finished(event.time), |error| {
-                    Ending::Failed(event.time, first_line(&error, 200))
+                    Ending::Failed(event.time, first_line(&error, LONGEST_ERROR))
                 });
             }
             ("StageSubmitted", ..) => {
-                let id = event.properties.and_then(|properties| properties.query?.parse().ok());
-                // A stage that is tried again stays one stage.
-                let is_new = |query: &&mut Query| {
-                    self.stages
-                        .get(&event.stage.id)
-                        .is_none_or(|(query_id, _)| *query_id != query.id)
-                };
-                if let Some(query) = id.and_then(|id: u64| self.queries.get_mut(&id)).filter(is_new)
+                if let Some(query) =
+                    event.properties.and_then(|properties| properties.query?.parse().ok())
                 {
-                    self.stages.insert(event.stage.id, (query.id, query.stages.len()));
-                    query.stages.push(LoggedStage {
-                        id: event.stage.id,
-                        plan: query.plans.len() - 1,
-                        ..LoggedStage::default()
-                    });
+                    self.add_stage(event.stage.id, query);
                 }
             }
             ("TaskEnd", ..) => {
-                self.add_task(
-                    event.stage_id,
-                    &event.task,
-                    &event.end_reason,
-                    event.metrics.unwrap_or_default(),
-                );
+                let metrics = event.metrics.unwrap_or_default();
+                self.add_task(event.stage_id, &event.task, &event.end_reason, metrics);
             }
             _ => {}
         }
         Ok(())
+    }
+
+    /// A stage that is tried again stays one stage.
+    fn add_stage(&mut self, id: u64, query_id: u64) {
+        let is_known = self.stages.get(&id).is_some_and(|(owner, _)| *owner == query_id);
+        if !is_known && let Some(query) = self.queries.get_mut(&query_id) {
+            self.stages.insert(id, (query_id, query.stages.len()));
+            let plan = query.plans.len() - 1;
+            query.stages.push(LoggedStage { id, plan, ..LoggedStage::default() });
+        }
     }
 
     fn add_task(&mut self, stage: u64, info: &TaskInfo, reason: &EndReason, metrics: TaskMetrics) {

@@ -6,6 +6,7 @@
 mod codecs;
 mod events;
 mod findings;
+mod json;
 mod outline;
 mod source;
 mod to_trace;
