@@ -10,11 +10,25 @@ use crate::data::random::XorShift;
 use crate::data::{BATCH_ROWS, Batch, Sink};
 use crate::error::Result;
 use crate::limits::{self, Reservation};
+use crate::plan::expr::{Evaluator, Expr};
 use crate::plan::physical::{Cut, Exec, Op, Read};
 use crate::plan::{Tree, expr};
 
 /// Starting an operator on a partition takes about as long as this many rows do.
 const TASK_COST: u64 = 64;
+
+/// Hands on each item until `give` answers that no more are wanted.
+pub(super) fn while_wanted<T>(
+    items: impl IntoIterator<Item = T>,
+    mut give: impl FnMut(T) -> Result<bool>,
+) -> Result<bool> {
+    for item in items {
+        if !give(item)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
 
 /// Runs one partition of a stage, on one executor.
 #[derive(Clone, Copy)]
@@ -91,13 +105,13 @@ impl<'a> TaskRunner<'a> {
     fn operate(&self, exec: &Exec, partition: usize, sink: &mut Sink) -> Result<bool> {
         let input = exec.children.first().map_or(&[][..], |child| &child.output);
         let mut evaluator = self.job.evaluator(input, partition);
+        let mut map_batches = |change: &mut dyn FnMut(Batch) -> Result<Batch>| {
+            self.run(exec.child(), partition, &mut |batch| sink(change(batch)?))
+        };
         match &exec.op {
             Op::Scan(details) => scan::read(self, details, partition, sink),
-            Op::Project(list) => self
-                .run(exec.child(), partition, &mut |batch| sink(evaluator.project(list, &batch)?)),
-            Op::Filter(condition) => self.run(exec.child(), partition, &mut |batch| {
-                sink(evaluator.filter(condition, &batch)?)
-            }),
+            Op::Project(list) => map_batches(&mut |batch| evaluator.project(list, &batch)),
+            Op::Filter(condition) => map_batches(&mut |batch| evaluator.filter(condition, &batch)),
             Op::ColumnarToRow => self.run(exec.child(), partition, sink),
             Op::Sort { order, .. } => sort::run(self, exec, order, partition, sink),
             Op::Join(details) => join::run(self, exec, details, partition, sink),
@@ -106,84 +120,89 @@ impl<'a> TaskRunner<'a> {
             Op::GroupLimit { limit, .. } => window::keep_best(self, exec, limit, partition, sink),
             Op::EvalPython { udfs, .. } => {
                 let list = [&expr::exprs(input)[..], udfs].concat();
-                self.run(exec.child(), partition, &mut |batch| {
-                    sink(evaluator.project(&list, &batch)?)
-                })
+                map_batches(&mut |batch| evaluator.project(&list, &batch))
             }
             Op::Sample(sample) => {
                 let mut chance = XorShift::new(sample.seed.wrapping_add(partition as i64));
-                self.run(exec.child(), partition, &mut |batch| {
-                    sink(
-                        batch.filter(
-                            &(0..batch.len)
-                                .map(|_| Some(chance.fraction() < sample.fraction))
-                                .collect(),
-                        )?,
-                    )
-                })
+                let mut is_kept = |_| Some(chance.fraction() < sample.fraction);
+                map_batches(&mut |batch| batch.filter(&(0..batch.len).map(&mut is_kept).collect()))
             }
             Op::LocalLimit(limit) => {
                 self.limit(exec, Cut { limit: Some(*limit), offset: 0 }, partition, sink)
             }
             Op::GlobalLimit(cut) => self.limit(exec, *cut, partition, sink),
-            Op::Union if exec.is_aligned_union() => {
-                self.run_each(exec.children.iter().map(|input| (input, partition)), sink)
-            }
-            Op::Union => {
-                let partitions = exec.children.iter().flat_map(|input| {
-                    (0..input.partitions()).map(move |partition| (input, partition))
-                });
-                self.run_each(partitions.skip(partition).take(1), sink)
-            }
+            Op::Union => self.union(exec, partition, sink),
             Op::Coalesce(_) => {
                 let start = |part: usize| part * exec.child().partitions() / exec.partitions();
-                self.run_each(
-                    (start(partition)..start(partition + 1))
-                        .map(|partition| (exec.child(), partition)),
-                    sink,
-                )
+                let merged = start(partition)..start(partition + 1);
+                while_wanted(merged, |partition| self.run(exec.child(), partition, sink))
             }
-            Op::Generate { generator, kept, produced } => {
-                self.run(exec.child(), partition, &mut |batch| {
-                    sink(generate::run(self, generator, kept, produced, &batch, &mut evaluator)?)
-                })
-            }
-            Op::Expand { projections, .. } => self.run(exec.child(), partition, &mut |batch| {
-                let copies = projections
-                    .iter()
-                    .map(|list| evaluator.project(list, &batch))
-                    .collect::<Result<Vec<_>>>()?;
-                let by_row = (0..batch.len).flat_map(|row| {
-                    (0..copies.len()).map(move |copy| (copy * batch.len + row) as u32)
-                });
-                sink(self.job.recorder.derive_each(
-                    Batch::concat([], &copies)?.take(&UInt32Array::from_iter_values(by_row))?,
-                ))
+            Op::Generate { generator, kept, produced } => map_batches(&mut |batch| {
+                generate::run(self, generator, kept, produced, &batch, &mut evaluator)
             }),
-            Op::ShuffleRead { .. } => exec
-                .sample_read(partition)
-                .map_or(Ok(true), |read| self.fetch(exec, exec.child(), &read, sink)),
+            Op::Expand { projections, .. } => {
+                map_batches(&mut |batch| self.expand(projections, &batch, &mut evaluator))
+            }
+            Op::ShuffleRead { .. } => match exec.sample_read(partition) {
+                Some(read) => self.fetch(exec, exec.child(), &read, sink),
+                None => Ok(true),
+            },
             Op::Empty(_) => Ok(true),
             Op::Exchange(_)
             | Op::Reused { .. }
             | Op::QueryStage(_)
             | Op::CollectLimit(_)
-            | Op::TakeOrdered { .. } => {
-                match (&exec.unwrapped().op, self.job.written.get(&exec.unwrapped().id)) {
-                    (Op::TakeOrdered { list, .. }, Some(Written::Gathered(rows, _))) => {
-                        sink(evaluator.project(list, rows)?)
-                    }
-                    (_, Some(Written::Gathered(rows, _))) => sink(rows.clone()),
-                    (Op::Scan(details), _) => scan::read(self, details, partition, sink),
-                    _ => self.fetch(
-                        exec,
-                        exec,
-                        &Read { mappers: 0..usize::MAX, partitions: partition..partition + 1 },
-                        sink,
-                    ),
-                }
+            | Op::TakeOrdered { .. } => self.read_finished(exec, partition, &mut evaluator, sink),
+        }
+    }
+
+    /// Reads what an earlier stage has left for this one.
+    fn read_finished(
+        &self,
+        exec: &Exec,
+        partition: usize,
+        evaluator: &mut Evaluator,
+        sink: &mut Sink,
+    ) -> Result<bool> {
+        let finished = exec.unwrapped();
+        match (&finished.op, self.job.written.get(&finished.id)) {
+            (Op::TakeOrdered { list, .. }, Some(Written::Gathered(rows, _))) => {
+                sink(evaluator.project(list, rows)?)
+            }
+            (_, Some(Written::Gathered(rows, _))) => sink(rows.clone()),
+            (Op::Scan(details), _) => scan::read(self, details, partition, sink),
+            _ => {
+                let read = Read { mappers: 0..usize::MAX, partitions: partition..partition + 1 };
+                self.fetch(exec, exec, &read, sink)
             }
         }
+    }
+
+    /// A union has all its inputs' partitions in turn, unless they are partitioned alike.
+    fn union(&self, exec: &Exec, partition: usize, sink: &mut Sink) -> Result<bool> {
+        if exec.is_aligned_union() {
+            return while_wanted(&exec.children, |input| self.run(input, partition, sink));
+        }
+        let mut all = exec
+            .children
+            .iter()
+            .flat_map(|input| (0..input.partitions()).map(move |partition| (input, partition)));
+        all.nth(partition).map_or(Ok(true), |(input, partition)| self.run(input, partition, sink))
+    }
+
+    /// Each row once for each projection, with a row's copies next to each other.
+    fn expand(
+        &self,
+        projections: &[Vec<Expr>],
+        batch: &Batch,
+        evaluator: &mut Evaluator,
+    ) -> Result<Batch> {
+        let copies = projections.iter().map(|list| evaluator.project(list, batch));
+        let copies = Batch::concat([], &copies.collect::<Result<Vec<_>>>()?)?;
+        let places_of =
+            |row| (0..projections.len()).map(move |copy| (copy * batch.len + row) as u32);
+        let by_row = UInt32Array::from_iter_values((0..batch.len).flat_map(places_of));
+        Ok(self.job.recorder.derive_each(copies.take(&by_row)?))
     }
 
     fn limit(&self, exec: &Exec, cut: Cut, partition: usize, sink: &mut Sink) -> Result<bool> {
@@ -196,19 +215,6 @@ impl<'a> TaskRunner<'a> {
             Ok(wants_more && seen < cut.end())
         })?;
         Ok(wants_more)
-    }
-
-    fn run_each<'e>(
-        &self,
-        partitions: impl Iterator<Item = (&'e Exec, usize)>,
-        sink: &mut Sink,
-    ) -> Result<bool> {
-        for (input, partition) in partitions {
-            if !self.run(input, partition, sink)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 
     fn fetch(&self, reader: &Exec, exchange: &Exec, read: &Read, sink: &mut Sink) -> Result<bool> {

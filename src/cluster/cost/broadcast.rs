@@ -70,6 +70,22 @@ impl HashTable {
             }
         }
     }
+
+    fn too_many_rows(&self) -> Option<(Overrun, String)> {
+        let most_rows: u64 = match self.keys {
+            KeyLayout::Bytes { .. } => 357_913_941,
+            KeyLayout::None | KeyLayout::Long { .. } => 512_000_000,
+        };
+        let overrun = Overrun {
+            phase: BroadcastPhase::Build,
+            needed: Quantity::Rows(Rows(self.rows as u64)),
+            limit: Quantity::Rows(Rows(most_rows)),
+            limit_name: "the most rows in a broadcast",
+        };
+        let message =
+            format!("Cannot broadcast the table over {most_rows} rows: ≈ {:.0} rows", self.rows);
+        (self.rows >= most_rows as f64).then_some((overrun, message))
+    }
 }
 
 /// The first limit that Spark's broadcast of `table` would pass, and the error that it would give.
@@ -77,11 +93,17 @@ pub(in crate::cluster) fn broadcast_failure(
     table: &HashTable,
     settings: &Settings,
 ) -> Option<(Overrun, Error)> {
+    let (overrun, message) = first_overrun(table, settings)?;
+    let error = Error::new(ErrorKind::Spark { class: "SparkException", condition: None }, message);
+    let help = "remove the hint or lower the threshold, so that Spark shuffles instead";
+    Some((overrun, error.help(help)))
+}
+
+/// Tries the limits in the order that a broadcast meets them.
+fn first_overrun(table: &HashTable, settings: &Settings) -> Option<(Overrun, String)> {
     use BroadcastPhase::{Build, Collect, Copy};
     let built = table.built_size(settings.driver_memory);
     let collected = table.data_size * COMPRESSION;
-    let most_rows: u64 =
-        if let KeyLayout::Bytes { .. } = table.keys { 357_913_941 } else { 512_000_000 };
     let size = |bytes: f64| Quantity::Bytes(Bytes(bytes as u64));
     let over = |phase, needed: f64, limit: i64, limit_name| Overrun {
         phase,
@@ -90,30 +112,19 @@ pub(in crate::cluster) fn broadcast_failure(
         limit_name,
     };
     // The limit on collecting is on compressed bytes, and 0 is no limit.
-    let (overrun, message) = if settings.max_result_size > 0
-        && collected > settings.max_result_size as f64
-    {
+    if settings.max_result_size > 0 && collected > settings.max_result_size as f64 {
         let name = "spark.driver.maxResultSize";
-        let overrun = over(Collect, collected, settings.max_result_size, name);
-        let Overrun { needed, limit, .. } = overrun;
-        (
-            overrun,
-            format!(
-                "Total size of serialized results (≈ {needed}) is bigger than {name} ({limit})"
-            ),
-        )
-    } else if table.rows >= most_rows as f64 {
-        let overrun = Overrun {
-            phase: Build,
-            needed: Quantity::Rows(Rows(table.rows as u64)),
-            limit: Quantity::Rows(Rows(most_rows)),
-            limit_name: "the most rows in a broadcast",
-        };
-        (
-            overrun,
-            format!("Cannot broadcast the table over {most_rows} rows: ≈ {:.0} rows", table.rows),
-        )
-    } else if built + collected > settings.driver_memory as f64 {
+        let overrun @ Overrun { needed, limit, .. } =
+            over(Collect, collected, settings.max_result_size, name);
+        let message = format!(
+            "Total size of serialized results (≈ {needed}) is bigger than {name} ({limit})"
+        );
+        return Some((overrun, message));
+    }
+    if let Some(too_many) = table.too_many_rows() {
+        return Some(too_many);
+    }
+    if built + collected > settings.driver_memory as f64 {
         let overrun = over(Build, built + collected, settings.driver_memory, "spark.driver.memory");
         let message = format!(
             "Not enough memory to build and broadcast the table to all worker nodes: \
@@ -121,25 +132,22 @@ pub(in crate::cluster) fn broadcast_failure(
             size(built),
             overrun.limit
         );
-        (overrun, message)
-    } else if built >= settings.max_broadcast_size as f64 {
-        let overrun = over(Build, built, settings.max_broadcast_size, "the largest broadcast");
-        let Overrun { needed, limit, .. } = overrun;
-        (overrun, format!("Cannot broadcast the table that is larger than {limit}: ≈ {needed}"))
-    } else if built > settings.executor_memory as f64 {
-        let overrun = over(Copy, built, settings.executor_memory, "spark.executor.memory");
+        return Some((overrun, message));
+    }
+    if built >= settings.max_broadcast_size as f64 {
+        let overrun @ Overrun { needed, limit, .. } =
+            over(Build, built, settings.max_broadcast_size, "the largest broadcast");
+        let message = format!("Cannot broadcast the table that is larger than {limit}: ≈ {needed}");
+        return Some((overrun, message));
+    }
+    if built > settings.executor_memory as f64 {
+        let overrun @ Overrun { needed, limit, .. } =
+            over(Copy, built, settings.executor_memory, "spark.executor.memory");
         let message = format!(
             "java.lang.OutOfMemoryError: Java heap space. \
-             The table builds to ≈ {}, and an executor has {}",
-            overrun.needed, overrun.limit
+             The table builds to ≈ {needed}, and an executor has {limit}"
         );
-        (overrun, message)
-    } else {
-        return None;
-    };
-    let error = Error::new(ErrorKind::Spark { class: "SparkException", condition: None }, message);
-    Some((
-        overrun,
-        error.help("remove the hint or lower the threshold, so that Spark shuffles instead"),
-    ))
+        return Some((overrun, message));
+    }
+    None
 }

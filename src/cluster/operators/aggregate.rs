@@ -7,8 +7,16 @@ use super::reduce::Reducer;
 use crate::cluster::task::TaskRunner;
 use crate::data::{Batch, Column, Sink, Value};
 use crate::error::Result;
-use crate::plan::physical::{Aggregation, Algorithm, Exec, Mode};
+use crate::limits::Reservation;
+use crate::plan::expr::Evaluator;
+use crate::plan::physical::{Aggregation, Algorithm, Exec};
 use crate::plan::{Tree, expr};
+
+/// What a group is charged beyond its key, and what each function's state for it is charged.
+const GROUP_BYTES: usize = 64;
+const STATE_BYTES: usize = 72;
+/// A value that is kept is also copied, when its table grows and when the result is made.
+const COPIES: usize = 3;
 
 pub(in crate::cluster) fn run(
     task: &TaskRunner,
@@ -17,72 +25,109 @@ pub(in crate::cluster) fn run(
     partition: usize,
     sink: &mut Sink,
 ) -> Result<bool> {
-    let input = exec.child();
     let memory = task.job.budget.reserve();
-    let mut evaluator = task.job.evaluator(&input.output, partition);
-    let mut groups = Groups::default();
-    groups.count = u32::from(aggregation.keys.is_empty());
-    let mut reducers: Vec<_> =
-        aggregation.calls.iter().map(|call| Reducer::new(call, groups.count as usize)).collect();
-    let mut members = Vec::new();
-    task.run(input, partition, &mut |batch| {
-        let keys = evaluator.columns(&aggregation.keys, &batch)?;
-        let before = groups.count;
-        let key_bytes = keys.iter().map(Column::memory).sum::<usize>() / batch.len;
+    let mut aggregator = Aggregator::new(task, exec, aggregation, partition, &memory);
+    task.run(exec.child(), partition, &mut |batch| aggregator.add(batch).map(|()| true))?;
+    if aggregator.groups.count == 0 {
+        return Ok(true);
+    }
+    let grouped = aggregator.finish()?;
+    let columns = aggregation.grouped_columns();
+    sink(task.job.evaluator(&columns, partition).project(&aggregation.results, &grouped)?)
+}
+
+/// One task's groups, and each function's state for them.
+struct Aggregator<'a> {
+    task: &'a TaskRunner<'a>,
+    exec: &'a Exec,
+    aggregation: &'a Aggregation,
+    evaluator: Evaluator<'a>,
+    memory: &'a Reservation,
+    groups: Groups,
+    reducers: Vec<Reducer<'a>>,
+    /// The ids of the traced rows, with the group of each.
+    members: Vec<(Column, Vec<u32>)>,
+}
+
+impl<'a> Aggregator<'a> {
+    fn new(
+        task: &'a TaskRunner<'a>,
+        exec: &'a Exec,
+        aggregation: &'a Aggregation,
+        partition: usize,
+        memory: &'a Reservation,
+    ) -> Self {
+        let mut groups = Groups::default();
+        // With no keys there is one group, even if there are no rows.
+        groups.count = u32::from(aggregation.keys.is_empty());
+        let reducers = aggregation
+            .calls
+            .iter()
+            .map(|call| Reducer::new(call, groups.count as usize))
+            .collect();
+        let evaluator = task.job.evaluator(&exec.child().output, partition);
+        Self { task, exec, aggregation, evaluator, memory, groups, reducers, members: Vec::new() }
+    }
+
+    fn add(&mut self, batch: Batch) -> Result<()> {
+        let bytes_of = |columns: &[Column]| columns.iter().map(Column::memory).sum::<usize>();
+        let keys = self.evaluator.columns(&self.aggregation.keys, &batch)?;
+        let key_bytes = bytes_of(&keys) / batch.len;
+        let groups_before = self.groups.count;
         let numbers = if keys.is_empty() {
             vec![0; batch.len]
         } else {
-            groups.assign(keys, batch.len, task.job.budget)?
+            self.groups.assign(keys, batch.len, self.task.job.budget)?
         };
-        memory
-            .grow((groups.count - before) as usize * (64 + 3 * key_bytes + 72 * reducers.len()))?;
-        for (reducer, call) in reducers.iter_mut().zip(&aggregation.calls) {
+        let new_groups = (self.groups.count - groups_before) as usize;
+        let group_bytes = GROUP_BYTES + COPIES * key_bytes + STATE_BYTES * self.reducers.len();
+        self.memory.grow(new_groups * group_bytes)?;
+        for (reducer, call) in self.reducers.iter_mut().zip(&self.aggregation.calls) {
             let inputs =
                 if call.mode.reads_rows() { call.args.clone() } else { expr::exprs(&call.buffer) };
-            let inputs = evaluator.columns(&inputs, &batch)?;
-            let bytes = inputs.iter().map(Column::memory).sum::<usize>();
-            let new_share = bytes / batch.len * (groups.count - before) as usize;
-            memory.grow(if call.aggregate.function.collects() {
-                4 * (bytes + size_of::<Value>() * batch.len)
+            let inputs = self.evaluator.columns(&inputs, &batch)?;
+            self.memory.grow(if call.aggregate.function.collects() {
+                (1 + COPIES) * (bytes_of(&inputs) + size_of::<Value>() * batch.len)
             } else {
-                3 * new_share
+                COPIES * (bytes_of(&inputs) / batch.len) * new_groups
             })?;
-            reducer
-                .add(&inputs, &numbers, groups.count as usize)
-                .map_err(|error| error.at(exec.span))?;
+            let added = reducer.add(&inputs, &numbers, self.groups.count as usize);
+            added.map_err(|error| error.at(self.exec.span))?;
         }
-        members.extend(batch.ids.map(|ids| (ids, numbers)));
-        Ok(true)
-    })?;
-    let count = groups.count as usize;
-    if count == 0 {
-        return Ok(true);
+        self.members.extend(batch.ids.map(|ids| (ids, numbers)));
+        Ok(())
     }
-    let mut grouped = Batch::concat(aggregation.keys.iter().map(|key| &key.ty), &groups.keys)?;
-    let has_null_key = |row: &u32| grouped.columns.iter().any(|key| key.is_null(*row as usize));
-    // A compiled partial aggregate keeps NULL keys in a second, slower table, which it empties last.
-    let nulls_last = exec.codegen.is_some()
-        && aggregation.algorithm == Algorithm::Hash
-        && aggregation
-            .calls
-            .iter()
-            .all(|call| call.mode != Mode::Final && call.mode != Mode::Complete);
-    let reordered = if nulls_last && grouped.columns.iter().any(|key| key.nulls().is_some()) {
-        groups.count
-    } else {
-        0
-    };
-    let (late, early): (Vec<u32>, Vec<u32>) = (0..reordered).partition(has_null_key);
-    for reducer in reducers {
-        grouped.columns.extend(reducer.finish()?);
+
+    /// A row for each group: its keys, and then what each function gives.
+    fn finish(self) -> Result<Batch> {
+        let count = self.groups.count as usize;
+        let keys =
+            Batch::concat(self.aggregation.keys.iter().map(|key| &key.ty), &self.groups.keys)?
+                .columns;
+        let order = self.order_with_null_keys_last(&keys);
+        let mut columns = keys;
+        for reducer in self.reducers {
+            columns.extend(reducer.finish()?);
+        }
+        let ids = self.task.job.recorder.derive_groups(self.task, &self.members, count);
+        let grouped = Batch { columns, len: count, ids };
+        match order {
+            Some(order) => grouped.take(&order),
+            None => Ok(grouped),
+        }
     }
-    (grouped.len, grouped.ids) = (count, task.job.recorder.derive_groups(task, &members, count));
-    if !late.is_empty() {
-        grouped = grouped.take(&UInt32Array::from([early, late].concat()))?;
+
+    /// A compiled partial aggregate keeps NULL keys in a second, slower table, which it empties
+    /// last. Missing if the groups stay in the order that they were first seen.
+    fn order_with_null_keys_last(&self, keys: &[Column]) -> Option<UInt32Array> {
+        let is_partial = self.aggregation.calls.iter().all(|call| !call.mode.finishes());
+        let is_compiled =
+            self.exec.codegen.is_some() && self.aggregation.algorithm == Algorithm::Hash;
+        if !is_partial || !is_compiled || keys.iter().all(|key| key.nulls().is_none()) {
+            return None;
+        }
+        let has_null_key = |group: &u32| keys.iter().any(|key| key.is_null(*group as usize));
+        let (late, early): (Vec<u32>, Vec<u32>) = (0..self.groups.count).partition(has_null_key);
+        Some([early, late].concat().into())
     }
-    sink(
-        task.job
-            .evaluator(&aggregation.grouped_columns(), partition)
-            .project(&aggregation.results, &grouped)?,
-    )
 }

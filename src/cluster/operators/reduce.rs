@@ -150,10 +150,11 @@ impl<'a> Reducer<'a> {
                     }
                 }
             }
-            _ => groups
-                .iter()
-                .enumerate()
-                .for_each(|(row, &group)| self.add_row(inputs, row, group as usize, merges)),
+            _ => {
+                for (row, &group) in groups.iter().enumerate() {
+                    self.add_row(inputs, row, group as usize, merges);
+                }
+            }
         }
         Ok(())
     }
@@ -183,20 +184,7 @@ impl<'a> Reducer<'a> {
                     self.slots[1][group] = key;
                 }
             }
-            F::PivotFirst if merges => {
-                for (slot, input) in
-                    self.slots.iter_mut().zip(inputs).filter(|(_, input)| !input.is_null(row))
-                {
-                    slot[group] = input.get(row);
-                }
-            }
-            F::PivotFirst => {
-                for (slot, _) in
-                    self.slots.iter_mut().zip(&inputs[2..]).filter(|(_, key)| key.get(row) == value)
-                {
-                    slot[group] = inputs[1].get(row);
-                }
-            }
+            F::PivotFirst => self.add_to_pivot(inputs, row, group, merges),
             _ if value.is_null() => {}
             F::ApproxCountDistinct => {
                 let words = if merges {
@@ -216,27 +204,44 @@ impl<'a> Reducer<'a> {
                 self.lists[group].extend_from_slice(value.list());
             }
             _ if function.collects() => self.lists[group].push(value),
-            F::Spread { .. } => {
-                // Welford's update, in Spark's order of operations so that the last digit agrees.
-                let [n, mean, m2] = [0, 1, 2].map(|slot| self.slots[slot][group].float());
-                let [more, its_mean, its_m2] = if merges {
-                    [0, 1, 2].map(|slot| inputs[slot].get(row).float())
-                } else {
-                    [1.0, value.float(), 0.0]
-                };
-                let delta = its_mean - mean;
-                let step = if n + more == 0.0 { 0.0 } else { delta / (n + more) };
-                let spread = if merges {
-                    m2 + its_m2 + delta * step * n * more
-                } else {
-                    m2 + delta * (delta - step)
-                };
-                self.slots
-                    .iter_mut()
-                    .zip([n + more, mean + step * more, spread])
-                    .for_each(|(slot, number)| slot[group] = Value::Float(number));
-            }
+            F::Spread { .. } => self.add_to_spread(inputs, row, group, merges),
             _ => {}
+        }
+    }
+
+    /// A pivot has a slot for each of its keys. Its arguments are the row's key, the row's value,
+    /// and then those keys.
+    fn add_to_pivot(&mut self, inputs: &[Column], row: usize, group: usize, merges: bool) {
+        let key = inputs[0].get(row);
+        for (place, slot) in self.slots.iter_mut().enumerate() {
+            if merges && !inputs[place].is_null(row) {
+                slot[group] = inputs[place].get(row);
+            } else if !merges && inputs[2 + place].get(row) == key {
+                slot[group] = inputs[1].get(row);
+            }
+        }
+    }
+
+    /// Welford's update of a count, a mean and a sum of squared distances from it. The operations
+    /// are in Spark's order, so that the last digit agrees.
+    fn add_to_spread(&mut self, inputs: &[Column], row: usize, group: usize, merges: bool) {
+        let [count, mean, squares] = [0, 1, 2].map(|slot| self.slots[slot][group].float());
+        let [added_count, added_mean, added_squares] = if merges {
+            [0, 1, 2].map(|slot| inputs[slot].get(row).float())
+        } else {
+            [1.0, inputs[0].get(row).float(), 0.0]
+        };
+        let new_count = count + added_count;
+        let delta = added_mean - mean;
+        let step = if new_count == 0.0 { 0.0 } else { delta / new_count };
+        let new_squares = if merges {
+            squares + added_squares + delta * step * count * added_count
+        } else {
+            squares + delta * (delta - step)
+        };
+        let state = [new_count, mean + step * added_count, new_squares];
+        for (slot, number) in self.slots.iter_mut().zip(state) {
+            slot[group] = Value::Float(number);
         }
     }
 
@@ -245,8 +250,8 @@ impl<'a> Reducer<'a> {
         if !self.totals.is_empty() {
             return finish_totals(self.call, self.totals);
         }
-        let Call { aggregate, args, buffer, result, mode } = self.call;
-        for (slot, mut items) in self.slots[0].iter_mut().zip(self.lists) {
+        let Call { aggregate, buffer, result, mode, .. } = self.call;
+        for (slot, mut items) in self.slots[0].iter_mut().zip(std::mem::take(&mut self.lists)) {
             match aggregate.function {
                 F::CollectSet => items = in_set_order(items, buffer[0].ty.element()),
                 F::Percentile | F::ApproxPercentile => items.sort(),
@@ -266,47 +271,39 @@ impl<'a> Reducer<'a> {
                 .map(|(slot, column)| Column::from_values(&column.ty, slot))
                 .collect());
         }
-        let value = |(group, first): (usize, &Value)| {
-            Ok(match (aggregate.function, first) {
-                (F::Spread { of_sample, root, .. }, n) => {
-                    match n.float() - f64::from(u8::from(of_sample)) {
-                        ..=0.0 => Value::Null,
-                        freedom => Some(self.slots[2][group].float() / freedom)
-                            .map_or(Value::Null, |variance| {
-                                Value::Float(if root { variance.sqrt() } else { variance })
-                            }),
-                    }
-                }
-                (F::Percentile | F::ApproxPercentile, sorted) if sorted.list().is_empty() => {
-                    Value::Null
-                }
-                (function @ (F::Percentile | F::ApproxPercentile), sorted) => {
-                    let at = |fraction: &Value| match function {
-                        F::Percentile => {
-                            summaries::percentile(sorted.list(), fraction.float(), &args[0].ty)
-                        }
-                        _ => summaries::approximate_percentile(sorted.list(), fraction.float()),
-                    };
-                    match args[1].as_literal().unwrap_or(&Value::Null) {
-                        Value::List(fractions) => {
-                            Value::List(fractions.iter().map(at).collect::<Result<_>>()?)
-                        }
-                        fraction => at(fraction)?,
-                    }
-                }
-                (F::ApproxCountDistinct, _) => sketch::estimate(
-                    &self.slots.iter().map(|slot| slot[group].int()).collect::<Vec<_>>(),
-                )?,
-                (F::PivotFirst, _) => {
-                    Value::List(self.slots.iter().map(|slot| slot[group].clone()).collect())
-                }
-                _ => first.clone(),
-            })
-        };
-        Ok(vec![Column::from_values(
-            &result.ty,
-            &self.slots[0].iter().enumerate().map(value).collect::<Result<Vec<_>>>()?,
-        )])
+        let values = (0..self.slots[0].len()).map(|group| self.value_of(group));
+        Ok(vec![Column::from_values(&result.ty, &values.collect::<Result<Vec<_>>>()?)])
+    }
+
+    /// The function's value for one group, from its slots.
+    fn value_of(&self, group: usize) -> Result<Value> {
+        let slots = self.slots.iter().map(|slot| &slot[group]);
+        let first = &self.slots[0][group];
+        match self.call.aggregate.function {
+            F::Spread { of_sample, root, .. } => {
+                let freedom = first.float() - if of_sample { 1.0 } else { 0.0 };
+                let variance = self.slots[2][group].float() / freedom;
+                let spread = if root { variance.sqrt() } else { variance };
+                Ok(if freedom <= 0.0 { Value::Null } else { Value::Float(spread) })
+            }
+            F::Percentile | F::ApproxPercentile => percentiles(self.call, first.list()),
+            F::ApproxCountDistinct => sketch::estimate(&slots.map(Value::int).collect::<Vec<_>>()),
+            F::PivotFirst => Ok(Value::List(slots.cloned().collect())),
+            _ => Ok(first.clone()),
+        }
+    }
+}
+
+/// The percentile that a call asks for, or a list of them.
+fn percentiles(call: &Call, sorted: &[Value]) -> Result<Value> {
+    let at = |fraction: &Value| match call.aggregate.function {
+        F::Percentile => summaries::percentile(sorted, fraction.float(), &call.args[0].ty),
+        _ => summaries::approximate_percentile(sorted, fraction.float()),
+    };
+    match call.args[1].as_literal().unwrap_or(&Value::Null) {
+        _ if sorted.is_empty() => Ok(Value::Null),
+        Value::List(fractions) => Ok(Value::List(fractions.iter().map(at).collect::<Result<_>>()?)),
+        fraction => at(fraction),
     }
 }
 
