@@ -186,6 +186,67 @@ pub(super) fn infer(files: &[(&str, &Bytes)], options: &Options) -> Result<Vec<F
     Ok(titles.iter().copied().enumerate().map(field).collect())
 }
 
+/// Turns the records of one piece of a file into rows.
+struct RowReader<'a> {
+    scan: &'a Scan<'a>,
+    piece: &'a [u8],
+    dialect: &'a Dialect<'a>,
+    fields: &'a [Field],
+    mode: Mode,
+}
+
+impl RowReader<'_> {
+    fn line(&self, record: &ByteRecord) -> usize {
+        let offset = record.position().map_or(0, |position| position.byte() as usize);
+        line_of(self.scan.bytes, &self.piece[offset..])
+    }
+
+    /// Spark counts a record's cells only when it reads all the columns.
+    fn is_malformed(&self, record: &ByteRecord) -> bool {
+        let is_misfit = |&index: &usize| {
+            let text = self.dialect.text(record, index);
+            text.is_some_and(|text| self.dialect.parse(text, &self.fields[index].ty).is_none())
+        };
+        let reads_all = self.scan.columns.len() == self.fields.len();
+        self.scan.columns.iter().any(is_misfit) || reads_all && record.len() != self.fields.len()
+    }
+
+    fn keeps(&self, record: &ByteRecord) -> Result<bool> {
+        match self.mode {
+            Mode::DropMalformed => Ok(!self.is_malformed(record)),
+            Mode::FailFast if self.is_malformed(record) => {
+                let line = self.line(record);
+                Err(unreadable(self.scan.name, format_args!("line {line} does not fit the schema")))
+            }
+            _ => Ok(true),
+        }
+    }
+
+    fn push_cell(
+        &self,
+        builder: &mut ColumnBuilder,
+        record: &ByteRecord,
+        index: usize,
+    ) -> Result<()> {
+        let ty = &self.fields[index].ty;
+        match (builder, self.dialect.text(record, index)) {
+            (ColumnBuilder::Str(texts), text) => texts.append_option(text),
+            (builder, None) => builder.push(&Value::Null),
+            (builder, Some(text)) => match self.dialect.parse(text, ty) {
+                None if *ty == DataType::Timestamp && self.dialect.is_time_of_day(text) => {
+                    let place = format!("{}:{}", self.scan.name, self.line(record));
+                    return Err(Error::unsupported(format_args!(
+                        "the time `{text}` with no date, at {place}"
+                    ))
+                    .help("give a schema in which that column is a string"));
+                }
+                value => builder.push(&value.unwrap_or(Value::Null)),
+            },
+        }
+        Ok(())
+    }
+}
+
 pub(super) fn read(scan: &Scan, sink: &mut Sink) -> Result<bool> {
     let options = &scan.table.options;
     let fields = scan.table.stored_fields();
@@ -193,24 +254,12 @@ pub(super) fn read(scan: &Scan, sink: &mut Sink) -> Result<bool> {
         return Err(Error::unsupported("the column `_corrupt_record` in a CSV schema"));
     }
     let dialect = Dialect::new(options)?;
-    let mode = options.mode();
     let piece = whole_lines(scan.bytes, scan.range.clone());
-    let line = |record: &ByteRecord| {
-        line_of(scan.bytes, &piece[record.position().map_or(0, |at| at.byte() as usize)..])
-    };
+    let reader = RowReader { scan, piece, dialect: &dialect, fields, mode: options.mode() };
     let mut records = dialect.records(piece);
     if options.flag("header") && scan.range.start == 0 {
         records.next();
     }
-    let is_malformed = |record: &ByteRecord| {
-        let misfit = |&index: &usize| {
-            dialect
-                .text(record, index)
-                .is_some_and(|text| dialect.parse(text, &fields[index].ty).is_none())
-        };
-        scan.columns.iter().any(misfit)
-            || scan.columns.len() == fields.len() && record.len() != fields.len()
-    };
     loop {
         let mut builders: Vec<_> =
             scan.columns.iter().map(|&index| ColumnBuilder::new(&fields[index].ty)).collect();
@@ -218,40 +267,18 @@ pub(super) fn read(scan: &Scan, sink: &mut Sink) -> Result<bool> {
         while len < BATCH_ROWS
             && let Some(record) = records.next()
         {
-            match mode {
-                Mode::DropMalformed if is_malformed(record) => continue,
-                Mode::FailFast if is_malformed(record) => {
-                    let line = line(record);
-                    return Err(unreadable(
-                        scan.name,
-                        format_args!("line {line} does not fit the schema"),
-                    ));
-                }
-                _ => len += 1,
-            }
-            for (builder, &index) in builders.iter_mut().zip(scan.columns) {
-                match (builder, dialect.text(record, index)) {
-                    (ColumnBuilder::Str(texts), text) => texts.append_option(text),
-                    (builder, None) => builder.push(&Value::Null),
-                    (builder, Some(text)) => match dialect.parse(text, &fields[index].ty) {
-                        None if fields[index].ty == DataType::Timestamp
-                            && dialect.is_time_of_day(text) =>
-                        {
-                            let place = format!("{}:{}", scan.name, line(record));
-                            return Err(Error::unsupported(format_args!(
-                                "the time `{text}` with no date, at {place}"
-                            ))
-                            .help("give a schema in which that column is a string"));
-                        }
-                        value => builder.push(&value.unwrap_or(Value::Null)),
-                    },
+            if reader.keeps(record)? {
+                len += 1;
+                for (builder, &index) in builders.iter_mut().zip(scan.columns) {
+                    reader.push_cell(builder, record, index)?;
                 }
             }
         }
-        if len == 0
-            || !sink(Batch::new(builders.into_iter().map(ColumnBuilder::finish).collect(), len))?
-        {
-            return Ok(len == 0);
+        if len == 0 {
+            return Ok(true);
+        }
+        if !sink(Batch::new(builders.into_iter().map(ColumnBuilder::finish).collect(), len))? {
+            return Ok(false);
         }
     }
 }

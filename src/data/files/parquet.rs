@@ -15,11 +15,13 @@ use arrow_buffer::ArrowNativeType;
 use arrow_schema::{DataType as Layout, FieldRef, Schema, SchemaRef, TimeUnit};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
+    ParquetRecordBatchReaderBuilder,
 };
 use parquet::basic::Type;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
 use parquet::file::reader::ChunkReader;
+use rayon::prelude::*;
 
 use super::{Content, File, Sink, unreadable};
 use crate::data::time::MICROS_PER_DAY;
@@ -288,7 +290,27 @@ fn column_of(name: &str, records: &RecordBatch, field: &Field) -> Result<Column>
     }
 }
 
-/// Each row group has a reader of its own, so that no batch mixes two dictionaries.
+/// Reads some of the wanted fields of one row group.
+struct FieldReader<'a> {
+    name: &'a str,
+    fields: &'a [&'a Field],
+    records: ParquetRecordBatchReader,
+}
+
+impl FieldReader<'_> {
+    fn next_columns(&mut self, rows: usize) -> Result<Vec<Column>> {
+        let records = contained(|| self.records.next().transpose());
+        match records.map_err(|cause| unreadable(self.name, cause))? {
+            Some(records) if records.num_rows() == rows => {
+                self.fields.iter().map(|field| column_of(self.name, &records, field)).collect()
+            }
+            _ => Err(unreadable(self.name, "it is damaged")),
+        }
+    }
+}
+
+/// Each row group has readers of its own, so that no batch mixes two dictionaries. A large one has
+/// several, so that a core with no task can decode some of another task's columns.
 fn read_from<Contents: ChunkReader + 'static>(
     name: &str,
     open: impl Fn() -> Result<Contents>,
@@ -296,27 +318,33 @@ fn read_from<Contents: ChunkReader + 'static>(
     fields: &[&Field],
     sink: &mut Sink,
 ) -> Result<bool> {
+    /// Each holds the file open.
+    const MOST_READERS: usize = 4;
     let footer = read_footer(name, &open()?)?;
     let has_old_calendar = has_old_calendar(footer.metadata());
-    let positions = fields.iter().filter_map(|field| position_of(field, footer.schema()));
-    let mask = ProjectionMask::roots(footer.parquet_schema(), positions);
-    let failed = |cause| unreadable(name, cause);
     let groups = footer.metadata().row_groups().iter().enumerate();
-    for (index, _) in groups.filter(|(_, group)| range.contains(&middle_byte(group))) {
-        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(open()?, footer.clone())
-            .with_row_groups(vec![index])
-            .with_projection(mask.clone())
-            .with_batch_size(BATCH_ROWS);
-        let mut reader = contained(|| builder.build()).map_err(failed)?;
-        while let Some(records) = contained(|| reader.next().transpose()).map_err(failed)? {
-            let columns = fields
-                .iter()
-                .map(|field| column_of(name, &records, field))
-                .collect::<Result<Vec<_>>>()?;
+    for (index, group) in groups.filter(|(_, group)| range.contains(&middle_byte(group))) {
+        let rows = group.num_rows().max(0) as usize;
+        let reader_count = if rows > BATCH_ROWS { MOST_READERS } else { 1 };
+        let mut readers = Vec::new();
+        for fields in fields.chunks(fields.len().div_ceil(reader_count).max(1)) {
+            let positions = fields.iter().filter_map(|field| position_of(field, footer.schema()));
+            let builder =
+                ParquetRecordBatchReaderBuilder::new_with_metadata(open()?, footer.clone())
+                    .with_row_groups(vec![index])
+                    .with_projection(ProjectionMask::roots(footer.parquet_schema(), positions))
+                    .with_batch_size(BATCH_ROWS);
+            let records = contained(|| builder.build()).map_err(|cause| unreadable(name, cause))?;
+            readers.push(FieldReader { name, fields, records });
+        }
+        for start in (0..rows).step_by(BATCH_ROWS) {
+            let len = BATCH_ROWS.min(rows - start);
+            let parts = readers.par_iter_mut().map(|reader| reader.next_columns(len));
+            let columns = parts.collect::<Result<Vec<_>>>()?.concat();
             for (field, column) in fields.iter().zip(&columns).filter(|_| has_old_calendar) {
                 check_calendar(name, field, column)?;
             }
-            if !sink(Batch::new(columns, records.num_rows()))? {
+            if !sink(Batch::new(columns, len))? {
                 return Ok(false);
             }
         }

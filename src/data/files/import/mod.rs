@@ -70,20 +70,49 @@ pub fn from_files(
     };
     let format =
         files.first().and_then(|file| format_of(file.name.as_ref())).ok_or_else(unknown)?;
+    let Cleaned { files, code_columns } = clean(files, format, budget, progress)?;
+    let options = options_for(format, &files);
+    let find = |_: &str, _: &_| Ok(files.clone());
+    let mut table = FileTable::open(format, &[location.to_owned()], options, None, &find, budget)?;
+    table.memory.grow(table.files.iter().map(File::held_bytes).sum())?;
+    for column in code_columns {
+        table.fields[column].ty = DataType::String;
+    }
+    if table.fields.is_empty() {
+        return Err(Error::file(format!("{location} is empty")));
+    }
+    Ok(table)
+}
+
+/// A table's files in the plain form that `spark.read` expects.
+#[derive(Default)]
+struct Cleaned {
+    files: Vec<File>,
+    /// The columns that look like numbers and must stay text, such as postal codes.
+    code_columns: Vec<usize>,
+}
+
+fn clean(
+    files: Vec<File>,
+    format: Format,
+    budget: &Budget,
+    progress: &Progress,
+) -> Result<Cleaned> {
+    /// The rest of the work is to find the columns' types.
+    const SHARE_OF_WORK: f32 = 0.9;
     let memory = budget.reserve();
     let count = files.len() as f32;
-    let mut clean = Vec::new();
-    let mut codes = Vec::new();
+    let mut cleaned = Cleaned::default();
     let mut header = None;
     // Spark leaves empty part files.
     for (index, file) in files.into_iter().filter(|file| file.len > 0).enumerate() {
         let step = |done: f32| {
-            progress(0.9 * (index as f32 + done) / count);
+            progress(SHARE_OF_WORK * (index as f32 + done) / count);
             budget.check_cancelled()
         };
         step(0.0)?;
         if format == Format::Parquet && file.bytes().is_none() {
-            clean.push(file);
+            cleaned.files.push(file);
             continue;
         }
         let bytes =
@@ -97,43 +126,30 @@ pub fn from_files(
             Format::Csv => {
                 let sheet = sheet::tidy(&name, &bytes, &step)?;
                 if *header.get_or_insert_with(|| sheet.header.clone()) != sheet.header {
-                    return Err(Error::file(format!(
-                        "{name} has another header than the files before it"
-                    ))
-                    .help("write the folder with header=True"));
+                    let message = format!("{name} has another header than the files before it");
+                    return Err(Error::file(message).help("write the folder with header=True"));
                 }
-                codes.extend(sheet.codes);
+                cleaned.code_columns.extend(sheet.codes);
                 sheet.clean
             }
         };
-        clean.push(File::of_bytes(name, bytes));
+        cleaned.files.push(File::of_bytes(name, bytes));
     }
-    drop(memory);
+    Ok(cleaned)
+}
+
+/// The options with which `spark.read` reads clean files.
+fn options_for(format: Format, files: &[File]) -> Options {
     let mut options = Options::default();
-    for (key, on) in &[("header", "true"), ("inferSchema", "true"), ("escape", "\"")] {
-        options.set(key, on);
-    }
+    options.set("header", "true");
+    options.set("inferSchema", "true");
+    options.set("escape", "\"");
     if format == Format::Csv
-        && clean.iter().filter_map(File::bytes).any(|bytes| sheet::has_broken_line(bytes))
+        && files.iter().filter_map(File::bytes).any(|bytes| sheet::has_broken_line(bytes))
     {
         options.set("multiLine", "true");
     }
-    let mut table = FileTable::open(
-        format,
-        &[location.to_owned()],
-        options,
-        None,
-        &|_, _| Ok(clean.clone()),
-        budget,
-    )?;
-    table.memory.grow(table.files.iter().map(File::held_bytes).sum())?;
-    for column in codes {
-        table.fields[column].ty = DataType::String;
-    }
-    if table.fields.is_empty() {
-        return Err(Error::file(format!("{location} is empty")));
-    }
-    Ok(table)
+    options
 }
 
 /// One record on each line, from JSON Lines, from an array, or from objects that span several
