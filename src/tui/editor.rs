@@ -10,6 +10,7 @@ use crate::error::Span;
 use crate::script::Language;
 use crate::tui::app::{Context, Navigation};
 use crate::tui::drawing::canvas::{Canvas, Target, row, split_left, width};
+use crate::tui::drawing::theme::Theme;
 use crate::tui::keys::Action;
 use crate::tui::panes::code::Listing;
 use crate::tui::runtime::jobs::Effect;
@@ -151,30 +152,7 @@ impl Editor {
         let mut outcome = Outcome::Handled;
         let is_alt = key.modifiers == KeyModifiers::ALT;
         let by_word = control || key.modifiers.contains(KeyModifiers::ALT);
-        let movement = match key.code {
-            KeyCode::Left => {
-                Some((if by_word { CursorMove::WordBack } else { CursorMove::Back }, 1))
-            }
-            KeyCode::Right => {
-                Some((if by_word { CursorMove::WordForward } else { CursorMove::Forward }, 1))
-            }
-            // A Mac's terminal sends these for Option and an arrow.
-            KeyCode::Char('b') if is_alt => Some((CursorMove::WordBack, 1)),
-            KeyCode::Char('f') if is_alt => Some((CursorMove::WordForward, 1)),
-            KeyCode::Up => Some((CursorMove::Up, 1)),
-            KeyCode::Down => Some((CursorMove::Down, 1)),
-            KeyCode::PageUp => Some((CursorMove::Up, 12)),
-            KeyCode::PageDown => Some((CursorMove::Down, 12)),
-            KeyCode::Home => {
-                Some((if control { CursorMove::Jump(0, 0) } else { CursorMove::Head }, 1))
-            }
-            KeyCode::End => Some((
-                if control { CursorMove::Jump(u16::MAX, u16::MAX) } else { CursorMove::End },
-                1,
-            )),
-            _ => None,
-        };
-        match (key.code, movement) {
+        match (key.code, movement_of(key, control, by_word)) {
             (_, Some((movement, times))) => {
                 match (key.modifiers.contains(KeyModifiers::SHIFT), self.area.is_selecting()) {
                     (true, false) => self.area.start_selection(),
@@ -206,19 +184,22 @@ impl Editor {
             (KeyCode::Char(letter), _) if !control && !is_alt => self.area.insert_char(letter),
             (KeyCode::Backspace, _) => drop(self.area.delete_char()),
             (KeyCode::Delete, _) => drop(self.area.delete_next_char()),
-            (KeyCode::Enter, _) => {
-                let (line, column) = self.cursor();
-                let before: String = self.area.lines()[line].chars().take(column).collect();
-                let deeper = if before.trim_end().ends_with([':', '{']) { 4 } else { 0 };
-                self.area.insert_str(format!(
-                    "\n{}",
-                    " ".repeat(before.len() - before.trim_start_matches(' ').len() + deeper)
-                ));
-            }
+            (KeyCode::Enter, _) => self.break_line(),
             _ => {}
         }
         self.recolour(self.listing.language);
         outcome
+    }
+
+    /// The new line keeps the indent, which grows after the start of a block.
+    fn break_line(&mut self) {
+        const INDENT: usize = 4;
+        let (line, column) = self.cursor();
+        let before: String = self.area.lines()[line].chars().take(column).collect();
+        let indent = before.len() - before.trim_start_matches(' ').len();
+        let opens_block = before.trim_end().ends_with([':', '{']);
+        let indent = if opens_block { indent + INDENT } else { indent };
+        self.area.insert_str(format!("\n{}", " ".repeat(indent)));
     }
 
     fn offset(&self, (line, column): (usize, usize)) -> usize {
@@ -227,26 +208,38 @@ impl Editor {
         })
     }
 
+    /// The fault, the selection and the cursor.
+    fn marks(&self, theme: Theme, fault: Option<Span>, has_focus: bool) -> Vec<(Span, Style)> {
+        let mut marks = Vec::new();
+        if let Some(span) = fault {
+            marks.push((
+                Span::new(span.start, span.end.max(span.start + 1)),
+                theme.bad().underlined(),
+            ));
+        }
+        if let Some((from, to)) = self.area.selection_range() {
+            marks.push((Span::new(self.offset(from), self.offset(to)), theme.bar().reversed()));
+        }
+        if has_focus {
+            let cursor = self.offset(self.cursor());
+            marks.push((Span::new(cursor, cursor + 1), Style::new().reversed()));
+        }
+        marks
+    }
+
     /// `fault` is underlined.
     pub fn draw(&self, canvas: &mut Canvas, inside: Rect, fault: Option<Span>, has_focus: bool) {
+        const LINES_AFTER_CURSOR: usize = 2;
+        const COLUMNS_AFTER_CURSOR: u16 = 4;
         let theme = canvas.theme;
         let (cursor_line, column) = self.cursor();
-        let cursor = self.offset((cursor_line, column));
-        let selection = self.area.selection_range().map(|(from, to)| {
-            (Span::new(self.offset(from), self.offset(to)), theme.bar().reversed())
-        });
-        let underline = fault.map(|span| {
-            (Span::new(span.start, span.end.max(span.start + 1)), theme.bad().underlined())
-        });
-        let marks: Vec<_> = underline
-            .into_iter()
-            .chain(selection)
-            .chain(has_focus.then(|| (Span::new(cursor, cursor + 1), Style::new().reversed())))
-            .collect();
+        let marks = self.marks(theme, fault, has_focus);
         let count = self.area.lines().len();
         let gutter = count.to_string().len().max(2) as u16 + 1;
         let height = usize::from(inside.height);
-        let first = (cursor_line + 3).saturating_sub(height).min(count.saturating_sub(height));
+        let first = (cursor_line + 1 + LINES_AFTER_CURSOR)
+            .saturating_sub(height)
+            .min(count.saturating_sub(height));
         let before_cursor =
             width(&self.area.lines()[cursor_line].chars().take(column).collect::<String>());
         for (index, line) in self.listing.lines().enumerate().skip(first).take(height) {
@@ -259,18 +252,13 @@ impl Editor {
                 if has_fault { theme.bad().bold() } else { theme.faint() },
             );
             // Only the cursor's line scrolls sideways, so that the rest stay readable.
-            let mut hidden = if index == cursor_line && has_focus {
-                (before_cursor.saturating_add(4)).saturating_sub(text.width)
+            let hidden_width = if index == cursor_line && has_focus {
+                before_cursor.saturating_add(COLUMNS_AFTER_CURSOR).saturating_sub(text.width)
             } else {
                 0
             };
             let mut pieces = self.listing.styled(theme, (line.0, &format!("{} ", line.1)), &marks);
-            let skipped = pieces
-                .iter()
-                .take_while(|(grapheme, _)| {
-                    (hidden > 0, hidden = hidden.saturating_sub(width(grapheme))).0
-                })
-                .count();
+            let skipped = pieces_within(&pieces, hidden_width);
             pieces.splice(..skipped, (skipped > 0).then(|| ("…".to_owned(), theme.soft())));
             canvas.line(text, &pieces);
             canvas.targets.push((text, Target::Line(index, skipped.saturating_sub(1))));
@@ -289,4 +277,41 @@ impl Editor {
             }
         }
     }
+}
+
+/// Where a key moves the cursor, and how many times.
+fn movement_of(key: KeyEvent, control: bool, by_word: bool) -> Option<(CursorMove, usize)> {
+    const PAGE_LINES: usize = 12;
+    let is_alt = key.modifiers == KeyModifiers::ALT;
+    let movement = match key.code {
+        KeyCode::PageUp => return Some((CursorMove::Up, PAGE_LINES)),
+        KeyCode::PageDown => return Some((CursorMove::Down, PAGE_LINES)),
+        KeyCode::Left if by_word => CursorMove::WordBack,
+        KeyCode::Left => CursorMove::Back,
+        KeyCode::Right if by_word => CursorMove::WordForward,
+        KeyCode::Right => CursorMove::Forward,
+        // A Mac's terminal sends these for Option and an arrow.
+        KeyCode::Char('b') if is_alt => CursorMove::WordBack,
+        KeyCode::Char('f') if is_alt => CursorMove::WordForward,
+        KeyCode::Up => CursorMove::Up,
+        KeyCode::Down => CursorMove::Down,
+        KeyCode::Home if control => CursorMove::Jump(0, 0),
+        KeyCode::Home => CursorMove::Head,
+        KeyCode::End if control => CursorMove::Jump(u16::MAX, u16::MAX),
+        KeyCode::End => CursorMove::End,
+        _ => return None,
+    };
+    Some((movement, 1))
+}
+
+/// How many of the first pieces start within so many columns.
+fn pieces_within(pieces: &[(String, Style)], columns: u16) -> usize {
+    let mut start: u16 = 0;
+    for (count, (text, _)) in pieces.iter().enumerate() {
+        if start >= columns {
+            return count;
+        }
+        start = start.saturating_add(width(text));
+    }
+    pieces.len()
 }

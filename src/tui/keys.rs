@@ -377,12 +377,14 @@ pub const EDITING: Binding = bind(
 impl Binding {
     /// The same key, described for where it is used.
     pub const fn saying(mut self, short: &'static str, help: &'static str) -> Self {
-        (self.short, self.help) = (short, help);
+        self.short = short;
+        self.help = help;
         self
     }
 
     pub const fn on(mut self, keys: &'static [Key], label: &'static str) -> Self {
-        (self.keys, self.label) = (keys, label);
+        self.keys = keys;
+        self.label = label;
         self
     }
 

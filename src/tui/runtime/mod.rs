@@ -1,5 +1,6 @@
 //! What runs the app: the terminal or its stand-in, and the threads that do its slow work.
 
+pub mod event_loop;
 mod file_worker;
 pub mod headless;
 pub mod input;

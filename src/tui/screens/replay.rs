@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 
 use super::{Screen, draw_menu, is_choice, open_finding, picked};
 use crate::diagnosis::Finding;
@@ -31,6 +32,35 @@ pub struct Replay {
     findings: Vec<Vec<Finding>>,
     selected: usize,
     playing: Option<(Timeline, Viewer)>,
+}
+
+/// The columns of the list of queries, apart from the description.
+const OTHER_COLUMNS_WIDTH: u16 = 52;
+const WIDEST_DESCRIPTION: u16 = 60;
+
+/// One line of the list. `room` is the width of its description.
+fn list_entry(
+    theme: Theme,
+    query: &Query,
+    findings: &[Finding],
+    room: u16,
+) -> Vec<(String, Style)> {
+    let mut kinds: Vec<_> = findings.iter().map(|finding| finding.kind).collect();
+    kinds.dedup();
+    let name = shorten(&query.description, room);
+    let shuffled = describe_bytes(query.sum(|task| task.written_bytes) as f64);
+    let state = match query.ending {
+        Ending::Finished(_) => "",
+        Ending::Failed(..) => "failed ",
+        Ending::NotSeen => "unfinished ",
+    };
+    vec![
+        (format!("{:>3}  ", query.id), theme.soft()),
+        (format!("{name}{} ", " ".repeat(usize::from(room - width(&name)))), theme.text()),
+        (format!("{:>7} {shuffled:>8}  ", describe_duration(query.duration())), theme.soft()),
+        (state.to_owned(), theme.bad()),
+        (kinds.join(", "), theme.lit()),
+    ]
 }
 
 impl Replay {
@@ -74,28 +104,9 @@ impl Replay {
 
     fn draw_list(&self, canvas: &mut Canvas, area: Rect, log: &Log, context: &Context) {
         let theme = canvas.theme;
-        let room = area.width.saturating_sub(52).min(60);
-        let entry = |(query, findings): (&Query, &Vec<Finding>)| {
-            let mut kinds: Vec<_> = findings.iter().map(|finding| finding.kind).collect();
-            kinds.dedup();
-            let name = shorten(&query.description, room);
-            let shuffled = describe_bytes(query.sum(|task| task.written_bytes) as f64);
-            let state = match query.ending {
-                Ending::Finished(_) => "",
-                Ending::Failed(..) => "failed ",
-                Ending::NotSeen => "unfinished ",
-            };
-            vec![
-                (format!("{:>3}  ", query.id), theme.soft()),
-                (format!("{name}{} ", " ".repeat(usize::from(room - width(&name)))), theme.text()),
-                (
-                    format!("{:>7} {shuffled:>8}  ", describe_duration(query.duration())),
-                    theme.soft(),
-                ),
-                (state.to_owned(), theme.bad()),
-                (kinds.join(", "), theme.lit()),
-            ]
-        };
+        let room = area.width.saturating_sub(OTHER_COLUMNS_WIDTH).min(WIDEST_DESCRIPTION);
+        let entry =
+            |(query, findings): (&Query, &Vec<Finding>)| list_entry(theme, query, findings, room);
         let (top, bottom) =
             split_top(area, (log.queries.len().min(999) as u16 + 3).min(area.height * 3 / 5));
         let (header, list) = split_top(
@@ -133,6 +144,45 @@ impl Replay {
                 .flat_map(|warning| wrap(&[(warning.clone(), theme.bad())], inside.width)),
         );
         canvas.lines(inside, &lines, 0);
+    }
+
+    fn draw_playing(
+        &self,
+        canvas: &mut Canvas,
+        body: Rect,
+        timeline: &Timeline,
+        viewer: &Viewer,
+        context: &Context,
+    ) {
+        const MOST_FINDING_LINES: usize = 7;
+        let theme = canvas.theme;
+        let frame = viewer.frame(timeline);
+        let room = view::narration_width(body);
+        let listing = Listing::default();
+        let mut narration = Narration::titled(&format!(
+            "Beat {} of {}: {}",
+            frame.index() + 1,
+            timeline.beats.len(),
+            frame.beat.name
+        ));
+        let style = if frame.beat.kind == BeatKind::Failure { theme.bad() } else { theme.text() };
+        narration.lines = wrap(&[(frame.beat.caption.clone(), style)], room);
+        if frame.is_last_beat() {
+            narration.lines.extend(
+                self.finding_lines(theme, room, context).into_iter().take(MOST_FINDING_LINES),
+            );
+        }
+        view::draw(
+            canvas,
+            body,
+            viewer,
+            &Show {
+                always_shows_beats: true,
+                course: Some(&context.course),
+                ..Show::new(timeline, &listing)
+            },
+            narration,
+        );
     }
 }
 
@@ -210,7 +260,8 @@ impl Screen for Replay {
                     .filter(|_| wanted.is_none() && log.is_ok())
                     .map(|id| format!("The log has no query {id} that ran a task."));
                 let notable = self.findings.iter().position(|findings| !findings.is_empty());
-                (self.selected, self.log) = (wanted.or(notable).unwrap_or(0), Some(log));
+                self.selected = wanted.or(notable).unwrap_or(0);
+                self.log = Some(log);
                 if wanted.is_some() {
                     self.play();
                 }
@@ -257,34 +308,7 @@ impl Screen for Replay {
         chrome::header(canvas, header, &title, &status);
         match (&self.log, playing) {
             (_, Some(((timeline, viewer), _))) => {
-                let frame = viewer.frame(timeline);
-                let room = view::narration_width(body);
-                let listing = Listing::default();
-                let mut narration = Narration::titled(&format!(
-                    "Beat {} of {}: {}",
-                    frame.index() + 1,
-                    timeline.beats.len(),
-                    frame.beat.name
-                ));
-                let style =
-                    if frame.beat.kind == BeatKind::Failure { theme.bad() } else { theme.text() };
-                narration.lines = wrap(&[(frame.beat.caption.clone(), style)], room);
-                if frame.is_last_beat() {
-                    narration
-                        .lines
-                        .extend(self.finding_lines(theme, room, context).into_iter().take(7));
-                }
-                view::draw(
-                    canvas,
-                    body,
-                    viewer,
-                    &Show {
-                        always_shows_beats: true,
-                        course: Some(&context.course),
-                        ..Show::new(timeline, &listing)
-                    },
-                    narration,
-                );
+                self.draw_playing(canvas, body, timeline, viewer, context);
             }
             (None, _) => chrome::progress(canvas, body, &format!("Reading {name}"), self.progress),
             (Some(Ok(log)), _) if !log.queries.is_empty() => {

@@ -2,7 +2,6 @@
 
 pub mod comparing;
 pub mod mapping;
-mod printed_keys;
 pub mod schematic;
 pub mod step_loader;
 pub mod step_player;

@@ -148,7 +148,8 @@ impl StepLoader {
 
     pub fn file_changed(&mut self, path: &std::path::Path) {
         if self.places.iter().any(|place| place.lesson.paths().iter().any(|known| known == path)) {
-            (self.is_stale, self.error) = (true, None);
+            self.is_stale = true;
+            self.error = None;
         }
     }
 
@@ -159,7 +160,8 @@ impl StepLoader {
                 Received::Steps(self.replace(steps, context))
             }
             Done::Prepared(Err(error)) if self.pending == Some(ticket) => {
-                (self.pending, self.error) = (None, Some(error));
+                self.pending = None;
+                self.error = Some(error);
                 Received::Nothing
             }
             done => Received::Other(ticket, Box::new(done)),
@@ -186,7 +188,9 @@ impl StepLoader {
         if let Data::Afresh(..) = self.data {
             self.data = Data::Seeded(steps[0].variant.seed);
         }
-        (self.pending, self.is_stale, self.error) = (None, false, None);
+        self.pending = None;
+        self.is_stale = false;
+        self.error = None;
         self.player.replace(StepPlayer::new(steps, at)).map(|old| old.viewer.beat)
     }
 

@@ -72,7 +72,7 @@ impl StepPlayer {
     pub fn enter(&mut self, index: usize, context: &mut Context) {
         self.at = index;
         self.watch(self.step().scene.clone());
-        self.take_own_view(context);
+        self.take_step_view(context);
         if let Mode::Compare(comparing) = &mut self.viewer.mode {
             comparing.clock = 0.0;
         }
@@ -85,13 +85,14 @@ impl StepPlayer {
             scene.experiment.language,
             scene.shown.clone(),
         );
-        (self.scene, self.viewer) = (scene, Viewer::default());
+        self.scene = scene;
+        self.viewer = Viewer::default();
         self.viewer.show(self.beats.start - 1);
         self.viewer.wanted_keys = self.step().spot.clone();
         self.listing.unfold_settings_named_in(&self.steps[self.at].words());
     }
 
-    pub fn take_own_view(&mut self, context: &mut Context) {
+    pub fn take_step_view(&mut self, context: &mut Context) {
         let scene = &self.scene;
         let view = self.step().view;
         self.has_looked_away = false;
@@ -125,7 +126,7 @@ impl StepPlayer {
             self.watch(fix);
         }
         if self.step().is_run_by_student() || self.step().fix.is_some() {
-            self.take_own_view(context);
+            self.take_step_view(context);
         }
         if self.viewer.close_up.is_some() {
             self.viewer.show(self.beats.end - 1);
@@ -154,7 +155,7 @@ impl StepPlayer {
         }
     }
 
-    pub fn is_in_own_beats(&self) -> bool {
+    pub fn is_in_step_beats(&self) -> bool {
         self.beats.contains(&self.viewer.beat)
     }
 
@@ -176,7 +177,7 @@ impl StepPlayer {
     }
 
     /// Whether the picture is the one that the step opened with, and not a pane or another view.
-    fn shows_own_picture(&self) -> bool {
+    fn shows_step_picture(&self) -> bool {
         self.step().view
             == match self.viewer.mode {
                 Mode::Lanes if self.viewer.close_up.is_some() => View::CloseUp,
@@ -238,9 +239,9 @@ impl StepPlayer {
             && self.viewer.update(action, scene.timeline(), scene.runnable(), context)
         {
             let has_changed = self.has_looked_away || before != self.way_of_looking();
-            self.has_looked_away = has_changed && !self.shows_own_picture();
+            self.has_looked_away = has_changed && !self.shows_step_picture();
         } else if returns || is_next && self.has_looked_away && !shows_lanes {
-            self.take_own_view(context);
+            self.take_step_view(context);
             self.viewer.finish();
         } else if is_next && self.beat_to_come().is_some() {
             self.viewer.play(self.viewer.beat + 1, context);

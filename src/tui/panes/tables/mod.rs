@@ -155,35 +155,35 @@ pub fn draw_result(canvas: &mut Canvas, area: Rect, frame: Frame) {
     draw_table(canvas, area, &table, &made, frame.timeline, usize::MAX);
 }
 
-/// The tables that go side by side, from the top. Headings take two lines if that saves a shelf.
-fn shelves(tables: &[TextTable], room: u16) -> (Vec<&[TextTable]>, Headings) {
+/// The bands of tables that go side by side, from the top. Headings take two lines if that saves a band.
+fn bands(tables: &[TextTable], room: u16) -> (Vec<&[TextTable]>, Headings) {
     let with = |headings: Headings| {
-        let mut shelves = Vec::new();
+        let mut bands = Vec::new();
         let mut rest = tables;
         while !rest.is_empty() {
             let needs = |count: usize| {
                 rest[..count].iter().map(|table| u32::from(table.box_width(headings))).sum::<u32>()
             };
             let count = (2..=rest.len()).take_while(|count| needs(*count) <= room.into()).last();
-            let shelf;
-            (shelf, rest) = rest.split_at(count.unwrap_or(1));
-            shelves.push(shelf);
+            let band;
+            (band, rest) = rest.split_at(count.unwrap_or(1));
+            bands.push(band);
         }
-        (shelves, headings)
+        (bands, headings)
     };
-    std::cmp::min_by_key(with(Headings::OneLine), with(Headings::TwoLines), |(shelves, _)| {
-        shelves.len()
+    std::cmp::min_by_key(with(Headings::OneLine), with(Headings::TwoLines), |(bands, _)| {
+        bands.len()
     })
 }
 
-fn shelf_height(shelf: &[TextTable], headings: Headings) -> u16 {
-    shelf.iter().map(|table| table.box_height(headings)).max().unwrap_or(0)
+fn band_height(band: &[TextTable], headings: Headings) -> u16 {
+    band.iter().map(|table| table.box_height(headings)).max().unwrap_or(0)
 }
 
 /// The height at which no table needs scrolling.
 pub fn height(tables: &[TextTable], room: u16) -> u16 {
-    let (shelves, headings) = shelves(tables, room);
-    shelves.iter().map(|shelf| shelf_height(shelf, headings)).fold(0, u16::saturating_add)
+    let (bands, headings) = bands(tables, room);
+    bands.iter().map(|band| band_height(band, headings)).fold(0, u16::saturating_add)
 }
 
 /// Tables side by side, and under each other where that would cut their cells.
@@ -194,8 +194,8 @@ pub fn draw_all(
     timeline: &Timeline,
     scroll: usize,
 ) {
-    let (shelves, headings) = shelves(tables, area.width);
-    let wanted: Vec<_> = shelves.iter().map(|shelf| shelf_height(shelf, headings)).collect();
+    let (bands, headings) = bands(tables, area.width);
+    let wanted: Vec<_> = bands.iter().map(|band| band_height(band, headings)).collect();
     // Short shelves keep their height, and the others share the rest.
     let height_at = |most: u16| wanted.iter().map(move |height| (*height).min(most));
     let most = (1..=area.height)
@@ -206,23 +206,23 @@ pub fn draw_all(
     if let Some(last) = heights.last_mut() {
         *last = Constraint::Fill(1);
     }
-    for (shelf, &shelf_area) in shelves.iter().zip(Layout::vertical(heights).split(area).iter()) {
-        let mut widths: Vec<_> = shelf.iter().map(|table| table.box_width(headings)).collect();
+    for (band, &band_area) in bands.iter().zip(Layout::vertical(heights).split(area).iter()) {
+        let mut widths: Vec<_> = band.iter().map(|table| table.box_width(headings)).collect();
         let mut spare = area.width.saturating_sub(widths.iter().sum());
-        for (table, width) in shelf.iter().zip(&mut widths) {
+        for (table, width) in band.iter().zip(&mut widths) {
             let for_headings = table.box_width(Headings::OneLine) - *width;
             if for_headings <= spare {
                 *width += for_headings;
                 spare -= for_headings;
             }
         }
-        let mut rest = shelf_area;
-        for (index, (table, width)) in shelf.iter().zip(widths).enumerate() {
-            let extra = spare / (shelf.len() - index) as u16;
+        let mut rest = band_area;
+        for (index, (table, width)) in band.iter().zip(widths).enumerate() {
+            let extra = spare / (band.len() - index) as u16;
             spare -= extra;
-            let own_area;
-            (own_area, rest) = split_left(rest, width + extra);
-            draw_table(canvas, own_area, table, &table.rows, timeline, scroll);
+            let table_area;
+            (table_area, rest) = split_left(rest, width + extra);
+            draw_table(canvas, table_area, table, &table.rows, timeline, scroll);
         }
     }
 }

@@ -14,6 +14,7 @@ use crate::tui::keys::{self, Action, Binding, Key};
 use crate::tui::runtime::jobs::{Done, Job, Ticket};
 use crate::tui::stage::CloseUp;
 use crate::tui::watching::step_player::Direction;
+use crate::tui::watching::viewer::MOST_TEXT_SCROLL;
 use crate::tui::watching::viewer::Mode;
 
 impl LessonScreen {
@@ -244,12 +245,12 @@ impl LessonScreen {
             let before = attempt.given(&question.key);
             match action {
                 Action::Hint if attempt.hints < question.hints.len() => {
-                    (attempt.hints, attempt.feedback) = (attempt.hints + 1, Feedback::None);
+                    attempt.hints += 1;
+                    attempt.feedback = Feedback::None;
                 }
                 Action::Hint if !has_solution => {
-                    attempt.feedback = Feedback::Note(
-                        "There are no more hints, and no solution is shown.".to_owned(),
-                    );
+                    let note = "There are no more hints, and no solution is shown.";
+                    attempt.feedback = Feedback::Note(note.to_owned());
                 }
                 Action::Hint | Action::Next => attempt.is_settled = has_solution,
                 Action::Close => attempt.is_typing = false,
@@ -269,11 +270,9 @@ impl LessonScreen {
             return route;
         };
         if scrolls && matches!(action, Action::Up | Action::Down) {
-            player.viewer.scroll = player
-                .viewer
-                .scroll
-                .saturating_add_signed(if *action == Action::Up { -1 } else { 1 })
-                .min(30);
+            let step = if *action == Action::Up { -1 } else { 1 };
+            player.viewer.scroll =
+                player.viewer.scroll.saturating_add_signed(step).min(MOST_TEXT_SCROLL);
         }
         if player.step().driving().is_some() && self.open_question().is_some() {
             if asks {

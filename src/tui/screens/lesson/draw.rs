@@ -51,7 +51,8 @@ pub(super) fn draw(screen: &LessonScreen, canvas: &mut Canvas, area: Rect, conte
                 .map(|(key, partition)| (key, partition as usize))
                 .collect::<Vec<_>>();
             spot = keys.skip(sent.len()).take(1).collect::<Vec<_>>();
-            (show.spot, show.sent) = (if spot.is_empty() { show.spot } else { &spot }, &sent);
+            show.spot = if spot.is_empty() { show.spot } else { &spot };
+            show.sent = &sent;
         }
         _ => {}
     }
@@ -147,7 +148,7 @@ fn narration(theme: Theme, player: &StepPlayer, attempt: Option<&Attempt>, room:
     }
     let followed = inspect::followed(theme, player.viewer.frame(timeline));
     narration.lines.extend(
-        followed.filter(|_| player.is_in_own_beats() && matches!(player.viewer.mode, Mode::Lanes)),
+        followed.filter(|_| player.is_in_step_beats() && matches!(player.viewer.mode, Mode::Lanes)),
     );
     narration
 }

@@ -69,7 +69,8 @@ pub fn add_for_room(
     room: u16,
 ) {
     let mut attempt = Attempt::new(question, Language::default(), None);
-    (attempt.is_settled, attempt.is_typing) = (is_revealed, false);
+    attempt.is_settled = is_revealed;
+    attempt.is_typing = false;
     match &mut attempt.input {
         Input::Option(selected) | Input::Dials { selected, .. } => *selected = usize::MAX,
         _ => {}

@@ -210,7 +210,8 @@ fn draw_lanes(screen: &Playground, watched: &Watched, canvas: &mut Canvas, area:
             comparison.sides.iter().find_map(|side| side.timeline.trace.failure.as_ref())
         });
         let usual = comparing.summary();
-        (title, text) = ("Compare".to_owned(), failure.map_or(usual, ToString::to_string));
+        title = "Compare".to_owned();
+        text = failure.map_or(usual, ToString::to_string);
     }
     let is_failure = frame.beat.kind == crate::timeline::BeatKind::Failure;
     let mut lines = wrap(&[(text, if is_failure { theme.bad() } else { theme.text() })], room);

@@ -1,5 +1,6 @@
 //! The playground: an editor, settings, and the lanes, all following one script.
 
+mod bindings;
 mod drafting;
 mod draw;
 mod knobs;
@@ -8,7 +9,6 @@ mod tables;
 
 use std::path::PathBuf;
 
-use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
 use self::drafting::example;
@@ -24,7 +24,7 @@ use crate::timeline::Timeline;
 use crate::tui::app::{Context, Navigation};
 use crate::tui::drawing::canvas::Canvas;
 use crate::tui::editor::Editor;
-use crate::tui::keys::{self, Action, Binding};
+use crate::tui::keys::{Action, Binding};
 use crate::tui::panes::code::Listing;
 use crate::tui::runtime::jobs::{Done, Effect, Job, Message, Ticket};
 use crate::tui::watching::comparing::{Comparing, Figure};
@@ -268,87 +268,7 @@ impl Playground {
 
 impl Screen for Playground {
     fn bindings(&self) -> Vec<Binding> {
-        let tab = |next| {
-            [
-                keys::FOCUS.saying(next, "Move among the editor, the lanes and the settings"),
-                keys::FOCUS_BACK,
-            ]
-        };
-        let files = [keys::SAVE, keys::EXAMPLES, keys::TABLES, keys::SAVE_PROGRAM];
-        let ending = [keys::SUSPEND, keys::HELP, keys::QUIT];
-        let list =
-            [&keys::IN_A_LIST[..], &[keys::CLOSE.saying("close", "Close the list")], &ending]
-                .concat();
-        match self.focus {
-            _ if self.loading.is_some() => [&[keys::CANCEL][..], &ending].concat(),
-            _ if self.picker.is_some() => list,
-            Focus::Editor => [
-                &tab("watch it")[..],
-                &files,
-                &[keys::EDITING, keys::CLOSE.saying("", "Leave the editor")],
-                &keys::WHILE_TYPING,
-            ]
-            .concat(),
-            Focus::Examples(_) => [&[keys::DELETE][..], &list].concat(),
-            Focus::Settings if self.typed.is_some() => {
-                let value = [
-                    keys::CHOOSE.saying("set it", "Use the value that you typed"),
-                    keys::CLOSE.saying("cancel", "Keep the value as it was"),
-                    keys::UP.saying("", ""),
-                    keys::DOWN,
-                ];
-                [&value[..], &keys::WHILE_TYPING].concat()
-            }
-            Focus::Settings => {
-                let change = [
-                    keys::UP,
-                    keys::DOWN,
-                    keys::NEXT.saying("", ""),
-                    keys::BACK
-                        .on(&[keys::Key::Plain(KeyCode::Left)], "← →")
-                        .saying("change", "Change the chosen setting"),
-                    keys::SEND.saying("type", "Type any value, such as 3 GB, 80% or 200"),
-                    keys::DELETE.saying("reset", "Go back to the script's own value"),
-                ];
-                [
-                    &change[..],
-                    &tab("editor"),
-                    &[
-                        keys::CHOOSE.saying("", ""),
-                        keys::CLOSE.saying("watch it", "Go to the lanes"),
-                    ],
-                    &files.map(Binding::unlisted),
-                    &ending,
-                ]
-                .concat()
-            }
-            Focus::Lanes => {
-                let mut bindings = self.viewer.bindings(matches!(self.viewer.mode, Mode::Lanes));
-                if !matches!(self.viewer.mode, Mode::Inspect(_)) {
-                    let has_several = self
-                        .watched
-                        .as_ref()
-                        .is_some_and(|watched| watched.observation.outcome.actions.len() > 1);
-                    bindings.retain(|binding| binding.action != Action::Focus(1));
-                    let after_first_keys = bindings
-                        .iter()
-                        .position(|binding| binding.action == Action::View)
-                        .map_or(0, |view| view + 1);
-                    bindings.splice(
-                        after_first_keys..after_first_keys,
-                        [keys::EXPERIMENT.saying("edit", "Edit the script")]
-                            .into_iter()
-                            .chain(tab("settings"))
-                            .chain(has_several.then_some(keys::NEXT_QUERY))
-                            .chain(self.before.as_ref().map(|_| keys::BEFORE_AND_AFTER)),
-                    );
-                    bindings.extend(
-                        [keys::FIRST, keys::LAST].into_iter().chain(files.map(Binding::unlisted)),
-                    );
-                }
-                [&bindings[..], &ending].concat()
-            }
-        }
+        self.bindings_for_focus()
     }
 
     fn update(&mut self, action: Action, context: &mut Context) -> Navigation {

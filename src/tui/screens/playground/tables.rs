@@ -27,7 +27,8 @@ pub(super) struct Loading {
 impl Playground {
     pub(super) fn load(&mut self, files: Vec<(String, PathBuf)>, context: &mut Context) {
         let names = files.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
-        (self.loading, self.pending) = (Some(Loading { names, done: 0.0 }), None);
+        self.loading = Some(Loading { names, done: 0.0 });
+        self.pending = None;
         context.start(Job::Load { files, loaded: self.environment.tables.clone() });
     }
 

@@ -113,7 +113,7 @@ fn narration(screen: &Present, player: &StepPlayer, theme: Theme, room: u16) -> 
         (_, Some(_)) if !screen.is_held => Prose::default(),
         (Words::Prose, _) | (_, Some(_)) => step.prose.clone(),
         _ if screen.options.loops => step.prose.clone(),
-        _ if player.is_in_own_beats() && step.view == View::Lanes && !is_failure => {
+        _ if player.is_in_step_beats() && step.view == View::Lanes && !is_failure => {
             Prose::plain(&frame.beat.caption)
         }
         _ => first_sentence(&step.prose),
@@ -138,7 +138,7 @@ fn narration(screen: &Present, player: &StepPlayer, theme: Theme, room: u16) -> 
         ));
     }
     if matches!(player.viewer.mode, Mode::Lanes)
-        && player.is_in_own_beats()
+        && player.is_in_step_beats()
         && screen.options.words == Words::Prose
     {
         narration.lines.extend(inspect::followed(theme, frame));

@@ -206,7 +206,8 @@ impl Present {
                 }
             }
             Action::Close if !player.has_looked_away => {
-                (self.lane, self.options.zoom) = (None, Zoom::Stage);
+                self.lane = None;
+                self.options.zoom = Zoom::Stage;
             }
             action => self.step(&action, context),
         }

@@ -44,7 +44,8 @@ impl Screen for Notes {
 
     fn file_changed(&mut self, path: &Path, text: &str, _: &mut Context) {
         if path == self.path {
-            (self.cue, self.scroll) = (versioned::from_json(text).ok(), 0);
+            self.cue = versioned::from_json(text).ok();
+            self.scroll = 0;
         }
     }
 

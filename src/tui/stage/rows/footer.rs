@@ -63,34 +63,14 @@ impl Layout<'_> {
                 in_shape(&place.subject, section.input)
             });
         }
-        let meaning =
-            |mark: Text, words: &str| [mark, text(format!(" {words}"), Ink::Soft)].concat();
         entries.extend(hot_key.map(|key| {
             meaning(text(texture(0, Hue::Hot), Ink::Plain(Hue::Hot)), &format!("hot key {key}"))
         }));
         if timeline.lanes.is_folded() && plan.has_bars() {
             entries.push(text("size ×n: on each of n executors", Ink::Soft));
         }
-        let is_routed = |piece: &(String, Ink)| matches!(piece.1, Ink::Plain(Hue::Lane(_)));
-        if self.picture.items.iter().flat_map(|item| &item.text).any(is_routed) {
-            let swatch = |lane| ("▇".to_owned(), Ink::Plain(Hue::Lane(lane)));
-            let swatches = (0..timeline.lanes.names.len()).map(swatch).collect();
-            entries.push(meaning(swatches, "by destination"));
-        }
-        let has_card = |wanted: Option<CardState>| {
-            self.picture.items.iter().any(|item| {
-                matches!(item.role, Role::Card { state, .. } if wanted.is_none_or(|wanted| state == wanted))
-            })
-        };
-        if has_card(Some(CardState::Dropped)) {
-            entries.push(meaning(text("✗", Ink::Bad), "dropped"));
-        }
-        let is_left_behind =
-            |piece: &(String, Ink)| matches!(piece.1, Ink::Trace(_) | Ink::Ghost(_));
-        if self.picture.items.iter().flat_map(|item| &item.text).any(is_left_behind) {
-            entries.push(meaning(text("faint", Ink::Faint), "= moved on →"));
-        }
-        if has_card(None) {
+        entries.extend(self.mark_meanings());
+        if self.picture.items.iter().any(|item| matches!(item.role, Role::Card { .. })) {
             let mut keys: Vec<_> = tables.iter().map(|(_, place)| place.key.as_str()).collect();
             keys.dedup();
             let lead = if plan.has_bars() {
@@ -106,4 +86,31 @@ impl Layout<'_> {
         }
         entries
     }
+
+    /// What the colours and the states of the cards in this frame mean.
+    fn mark_meanings(&self) -> Vec<Text> {
+        let items = &self.picture.items;
+        let inks = || items.iter().flat_map(|item| &item.text).map(|(_, ink)| ink);
+        let mut entries = Vec::new();
+        if inks().any(|ink| matches!(ink, Ink::Plain(Hue::Lane(_)))) {
+            let swatch = |lane| ("▇".to_owned(), Ink::Plain(Hue::Lane(lane)));
+            let swatches = (0..self.frame.timeline.lanes.names.len()).map(swatch).collect();
+            entries.push(meaning(swatches, "by destination"));
+        }
+        if items
+            .iter()
+            .any(|item| matches!(item.role, Role::Card { state: CardState::Dropped, .. }))
+        {
+            entries.push(meaning(text("✗", Ink::Bad), "dropped"));
+        }
+        if inks().any(|ink| matches!(ink, Ink::Trace(_) | Ink::Ghost(_))) {
+            entries.push(meaning(text("faint", Ink::Faint), "= moved on →"));
+        }
+        entries
+    }
+}
+
+/// An entry of the legend.
+fn meaning(mark: Text, words: &str) -> Text {
+    [mark, text(format!(" {words}"), Ink::Soft)].concat()
 }

@@ -1,5 +1,7 @@
 //! What keys do while a printed plan is in view. It has a map and a tree, and no run to play.
 
+use super::inspecting::neighbour;
+use super::{Mode, Viewer};
 use crate::timeline::{BoxKind, Timeline};
 use crate::trace::NodeId;
 use crate::tui::app::Context;
@@ -7,7 +9,6 @@ use crate::tui::drawing::canvas::Target;
 use crate::tui::keys::{self, Action, Binding};
 use crate::tui::watching::mapping::Selection;
 use crate::tui::watching::schematic::Schematic;
-use crate::tui::watching::viewer::{Mode, Viewer, neighbour};
 
 fn join_number(timeline: &Timeline, index: usize) -> Option<usize> {
     if let BoxKind::Join(number, _) = timeline.map().boxes[index].kind {
