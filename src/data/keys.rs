@@ -151,7 +151,8 @@ impl Keys {
                 let mut missing = vec![0; nulls.as_ref().map_or(0, NullBuffer::len)];
                 for (row, missing) in missing.iter_mut().enumerate() {
                     for half in (0..2).filter(|half| columns[*half].is_null(row)) {
-                        (heads[row][half], *missing) = (0, *missing | 1 << half);
+                        heads[row][half] = 0;
+                        *missing |= 1 << half;
                     }
                 }
                 Form::Pair(heads, missing)

@@ -5,7 +5,6 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::io::Read;
 
 /// Settings by name.
 pub(super) type Properties = HashMap<String, String>;

@@ -143,7 +143,8 @@ impl Saver {
         self.unsaved.extend(changes);
         let saved = (!self.unsaved.is_empty()).then(|| self.store.save(&self.unsaved))?;
         if saved.is_ok() {
-            (self.unsaved, self.told) = Default::default();
+            self.unsaved.clear();
+            self.told.clear();
         }
         self.attempt(|_| saved)
     }

@@ -72,19 +72,7 @@ impl Frame<'_> {
     pub fn counters(&self) -> Vec<Counter> {
         let measure = self.timeline.measure;
         let traffic = self.traffic();
-        let network = measure.describe_fully(traffic.network);
-        let is_moving = self.index() == 0
-            || self.timeline.still(self.index()).traffic().network
-                != self.timeline.still(self.index() - 1).traffic().network;
-        let mut counters = vec![match self.beat.kind {
-            BeatKind::Failure if self.timeline.trace.overrun.is_some() => {
-                counter("sent over the network, before compression", "sent, uncompressed", network)
-            }
-            _ if is_moving || traffic.network.is_empty() || self.beat.kind == BeatKind::End => {
-                counter("crossed the network", "network", network)
-            }
-            _ => counter("crossed the network earlier", "network earlier", network),
-        }];
+        let mut counters = vec![self.network_counter()];
         let mut add = |name: &str, short_name, amount| {
             counters.push(counter(name, short_name, measure.describe(amount)));
         };
@@ -130,6 +118,21 @@ impl Frame<'_> {
             BeatKind::Start | BeatKind::Failure | BeatKind::End => {}
         }
         counters
+    }
+
+    fn network_counter(&self) -> Counter {
+        let crossed = self.traffic().network;
+        let amount = self.timeline.measure.describe_fully(crossed);
+        let crossed_by = |beat| self.timeline.still(beat).traffic().network;
+        let is_moving =
+            self.index() == 0 || crossed_by(self.index()) != crossed_by(self.index() - 1);
+        if self.beat.kind == BeatKind::Failure && self.timeline.trace.overrun.is_some() {
+            counter("sent over the network, before compression", "sent, uncompressed", amount)
+        } else if is_moving || crossed.is_empty() || self.beat.kind == BeatKind::End {
+            counter("crossed the network", "network", amount)
+        } else {
+            counter("crossed the network earlier", "network earlier", amount)
+        }
     }
 
     fn broadcast_counters(&self) -> Vec<Counter> {

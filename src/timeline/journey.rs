@@ -1,7 +1,7 @@
 //! One row's story: its values, its hash, where it went, and which rows it met.
 
 use crate::trace::{
-    Coverage, Criterion, End, Join, Kind, Lineage, Operator, RowId, Trace, TracedRow,
+    Bytes, Coverage, Criterion, End, Join, Kind, Lineage, Operator, RowId, Trace, TracedRow,
 };
 use crate::words::count;
 
@@ -82,25 +82,7 @@ pub fn find(trace: &Trace, table: &str, column: &str, value: &str) -> Option<Row
 /// All that happens to a row, a sentence at a time.
 pub fn story(trace: &Trace, id: RowId) -> Vec<String> {
     let Some((first, executor, row)) = sightings(trace, id).next() else { return Vec::new() };
-    let mut story = vec![match trace.lineage_of(id) {
-        Lineage::Read => {
-            format!("Read from {} by exec {executor}. It takes {}.", first.subject, row.bytes)
-        }
-        Lineage::Sampled => format!(
-            "A real row of {}, from exec {executor}. It takes {}.",
-            first.subject, row.bytes
-        ),
-        Lineage::Joined([Some(_), Some(_)]) => {
-            format!("Made by the join on exec {executor}, from one row of each side.")
-        }
-        Lineage::Joined(_) => {
-            format!("Made by the join on exec {executor}, from a row with no partner and NULLs.")
-        }
-        Lineage::Grouped(members) => {
-            format!("Reduced from {} on exec {executor}.", count(members.len() as u64, "row"))
-        }
-        Lineage::Copied(_) => format!("A copy of another row, made on exec {executor}."),
-    }];
+    let mut story = vec![origin(trace.lineage_of(id), &first.subject, executor, row.bytes)];
     story.extend(route(trace, id).map(|way| format!("Shuffled: {}.", way.steps(true).join(" → "))));
     let gives = |operator: &Operator| operator.rows().any(|(_, row)| row.id == id);
     let is_broadcast = |operator: &Operator| match operator.kind {
@@ -119,13 +101,7 @@ pub fn story(trace: &Trace, id: RowId) -> Vec<String> {
             (Kind::Filter(criterion), Some(_))
                 if trace.coverage == Coverage::EveryRow && !gives(operator) =>
             {
-                story.push(match criterion {
-                    Criterion::Condition(condition) => format!("Dropped by the filter {condition}."),
-                    Criterion::BloomFilter { key } => format!("Dropped before the shuffle: its {key} is not in the Bloom filter."),
-                    Criterion::Folders { key, .. } => format!("Never read: no row of the other side has its {key}, so its folder is skipped."),
-                    Criterion::Rank(limit) => format!("Dropped: it does not rank within {limit} in its group."),
-                    Criterion::Chance => "Dropped by the random sample.".to_owned(),
-                });
+                story.push(why_dropped(criterion));
             }
             (Kind::Window(calls), Some(_)) => {
                 story.push(format!("Given {calls}, from the rows of its group."));
@@ -141,6 +117,42 @@ pub fn story(trace: &Trace, id: RowId) -> Vec<String> {
         }
     }
     story
+}
+
+/// Where a row came from.
+fn origin(lineage: &Lineage, table: &str, executor: usize, size: Bytes) -> String {
+    match lineage {
+        Lineage::Read => {
+            format!("Read from {table} by exec {executor}. It takes {size}.")
+        }
+        Lineage::Sampled => {
+            format!("A real row of {table}, from exec {executor}. It takes {size}.")
+        }
+        Lineage::Joined([Some(_), Some(_)]) => {
+            format!("Made by the join on exec {executor}, from one row of each side.")
+        }
+        Lineage::Joined(_) => {
+            format!("Made by the join on exec {executor}, from a row with no partner and NULLs.")
+        }
+        Lineage::Grouped(members) => {
+            format!("Reduced from {} on exec {executor}.", count(members.len() as u64, "row"))
+        }
+        Lineage::Copied(_) => format!("A copy of another row, made on exec {executor}."),
+    }
+}
+
+fn why_dropped(criterion: &Criterion) -> String {
+    match criterion {
+        Criterion::Condition(condition) => format!("Dropped by the filter {condition}."),
+        Criterion::BloomFilter { key } => {
+            format!("Dropped before the shuffle: its {key} is not in the Bloom filter.")
+        }
+        Criterion::Folders { key, .. } => {
+            format!("Never read: no row of the other side has its {key}, so its folder is skipped.")
+        }
+        Criterion::Rank(limit) => format!("Dropped: it does not rank within {limit} in its group."),
+        Criterion::Chance => "Dropped by the random sample.".to_owned(),
+    }
 }
 
 fn partners(

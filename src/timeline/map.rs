@@ -221,7 +221,7 @@ impl Builder<'_> {
 
     fn operator(&mut self, stage: usize, operator: &Operator) -> Below {
         let spent = self.spent_on(stage, operator.node);
-        let (parts, own_time): (Vec<_>, _) = match &operator.kind {
+        let (parts, operator_time): (Vec<_>, _) = match &operator.kind {
             Kind::Fetch { stages, .. } => {
                 (stages.iter().map(|writer| self.stage(*writer, spent)).collect(), 0)
             }
@@ -229,7 +229,7 @@ impl Builder<'_> {
             _ if operator.reads_files() => (Vec::new(), spent),
             _ => (operator.inputs.iter().map(|input| self.operator(stage, input)).collect(), spent),
         };
-        let milliseconds = own_time + parts.iter().map(|part| part.milliseconds).sum::<u64>();
+        let milliseconds = operator_time + parts.iter().map(|part| part.milliseconds).sum::<u64>();
         let mut below =
             Below { boxes: parts.into_iter().flat_map(|part| part.boxes).collect(), milliseconds };
         let kind = match &operator.kind {

@@ -112,7 +112,7 @@ impl<'a> Writer<'a> {
         let mut end = 0;
         for (partition, start) in starts.iter_mut().enumerate().filter(|(_, count)| **count > 0) {
             self.totals[partition].0 += u64::from(*start);
-            (*start, end) = (end, end + *start);
+            end += std::mem::replace(start, end);
             ends.push((partition as u32, end));
         }
         let mut order = vec![0u32; batch.len];

@@ -172,7 +172,8 @@ impl<'a> Reducer<'a> {
                 };
                 if counts && (matches!(function, F::Last { .. }) || self.slots[1][group].is_null())
                 {
-                    (self.slots[0][group], self.slots[1][group]) = (value, Value::Bool(true));
+                    self.slots[0][group] = value;
+                    self.slots[1][group] = Value::Bool(true);
                 }
             }
             F::MaxBy | F::MinBy => {

@@ -141,11 +141,11 @@ impl Builder<'_> {
             rows.entry(self.task_for(output.task)).or_default().push(row.clone());
         }
         // A table at its own size is where its rows really are.
-        let is_at_own_size = |below: &Operator| {
+        let is_at_actual_size = |below: &Operator| {
             let weight = self.model.flows.get(&below.node).map(|flow| flow.weight);
             weight == Some(1.0) && !matches!(below.kind, Kind::Fetch { .. })
         };
-        let is_counted = sample.walk().all(is_at_own_size)
+        let is_counted = sample.walk().all(is_at_actual_size)
             && self.model.groups.iter().sum::<u64>() == self.sample_tasks;
         let mut counted = vec![Amount::default(); self.bundles.len()];
         for output in sample.outputs.iter().filter(|_| is_counted && !self.bundles.is_empty()) {

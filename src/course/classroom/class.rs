@@ -103,9 +103,9 @@ impl Owners<'_> {
         if compared.is_empty() {
             return None;
         }
-        let own_id = student_key(&script.hand_in.student);
+        let author_id = student_key(&script.hand_in.student);
         let others: Vec<_> =
-            self.known.iter().filter(|student| **student != own_id).cloned().collect();
+            self.known.iter().filter(|student| **student != author_id).cloned().collect();
         let owner = others.into_iter().find(|student| {
             compared.iter().all(|exercise| self.was_posed_to(student, script, *exercise))
         });

@@ -160,7 +160,8 @@ impl Coding {
         match fault {
             Ok(None) => verdict.right = true,
             Ok(Some(fault)) => {
-                (verdict.reply, verdict.difference) = (fault.reply, fault.difference);
+                verdict.reply = fault.reply;
+                verdict.difference = fault.difference;
             }
             Err(error) => {
                 let line = error

@@ -49,12 +49,12 @@ impl Difference {
         let names = |table: &Collected| {
             table.fields.iter().map(|field| field.name.clone()).collect::<Vec<_>>()
         };
-        let own_columns = names(given);
+        let given_columns = names(given);
         let columns = names(wanted);
-        if own_columns.len() != columns.len() {
-            return Some(Self { columns, other_columns: Some(own_columns), ..Self::default() });
+        if given_columns.len() != columns.len() {
+            return Some(Self { columns, other_columns: Some(given_columns), ..Self::default() });
         }
-        let given = rows(given, &matching(&own_columns, &columns));
+        let given = rows(given, &matching(&given_columns, &columns));
         let wanted = rows(wanted, &(0..columns.len()).collect::<Vec<_>>());
         let only_in = |these: &[(Vec<Option<String>>, Vec<String>)],
                        those: &[(Vec<Option<String>>, Vec<String>)]| {

@@ -1,6 +1,6 @@
 //! The named figures that prose and questions draw from a run, so that they cannot go stale.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 
 use crate::cluster::cost::Cost;
@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::plan::physical::Strategy;
 use crate::script::{Collected, Language};
 use crate::timeline::journey;
-use crate::trace::{Amount, End, Kind, Operator, RowId, Trace};
+use crate::trace::{Amount, End, Kind, Operator, RowId, Stage, Trace};
 use crate::words::{describe_bytes, describe_duration, group_thousands, listed};
 
 /// The value of a `{{figure}}`.
@@ -132,76 +132,81 @@ pub(crate) fn route(trace: &Trace, key: &str) -> Option<journey::Way> {
     rows.filter(|row| row.key_text() == key).find_map(|row| journey::route(trace, row.id))
 }
 
+fn shuffles(trace: &Trace) -> impl Iterator<Item = &Stage> {
+    trace.stages.iter().filter(|stage| matches!(stage.end, End::Shuffle(_)))
+}
+
+fn broadcasts(trace: &Trace) -> impl Iterator<Item = &Stage> {
+    trace.stages.iter().filter(|stage| matches!(stage.end, End::Broadcast(_)))
+}
+
+/// The rows that the shuffles send to each partition that gets any.
+fn partition_rows(trace: &Trace) -> HashMap<usize, u64> {
+    let mut rows = HashMap::new();
+    for block in shuffles(trace).flat_map(|stage| stage.end.blocks()) {
+        *rows.entry(block.partition).or_default() += block.amount.rows.0;
+    }
+    rows
+}
+
+/// The shuffled rows with each key.
+fn shuffled_keys(trace: &Trace) -> HashMap<&str, u64> {
+    let mut rows = HashMap::new();
+    for (_, row) in shuffles(trace).flat_map(|stage| stage.root.rows()) {
+        *rows.entry(row.key_text()).or_default() += 1;
+    }
+    rows
+}
+
+/// A table's rows that cross the network. A broadcast row goes to the driver and to each executor.
+fn moved_rows(trace: &Trace, table: &str) -> u64 {
+    let operators = trace.operators().filter(|operator| operator.subject == table);
+    let fetched =
+        operators.flat_map(|operator| &operator.outputs).map(|output| output.remote().rows.0);
+    let sent = broadcasts(trace).filter(|stage| stage.root.subject == table);
+    let copied = sent.map(|stage| stage.end.written().rows.0 * (trace.executors as u64 + 1));
+    fetched.chain(copied).sum()
+}
+
+/// The last join's pairs whose two rows were read by the same executor.
+fn matches_in_place(trace: &Trace) -> Option<u64> {
+    let read = trace.scans().flat_map(Operator::rows);
+    let homes: HashMap<RowId, usize> =
+        read.map(|(output, row)| (row.id, output.executor)).collect();
+    let pairs = trace.last_join()?.as_join()?.pairs();
+    Some(pairs.filter(|[left, right]| homes.get(left) == homes.get(right)).count() as u64)
+}
+
 fn figure(trace: &Trace, name: &str, argument: &str) -> Option<Figure> {
     let traffic = trace.traffic();
-    let ends = |is_wanted: fn(&End) -> bool| {
-        trace.stages.iter().filter(move |stage| is_wanted(&stage.end))
-    };
-    let shuffles = || ends(|end| matches!(end, End::Shuffle(_)));
-    let broadcasts = || ends(|end| matches!(end, End::Broadcast(_)));
     let join = trace.last_join().and_then(Operator::as_join);
-    let partition_rows = || {
-        let mut rows = BTreeMap::<usize, u64>::new();
-        for block in shuffles().flat_map(|stage| stage.end.blocks()) {
-            *rows.entry(block.partition).or_default() += block.amount.rows.0;
-        }
-        rows
-    };
-    let shuffled_keys = || {
-        let mut rows = HashMap::<_, u64>::new();
-        let seen = shuffles().flat_map(|stage| stage.root.rows());
-        for (_, seen) in seen {
-            *rows.entry(seen.key_text()).or_default() += 1;
-        }
-        rows
-    };
+    let collected_rows = || broadcasts(trace).map(|stage| stage.end.written().rows.0).sum::<u64>();
     let count = match name {
         "result_rows" => trace.result_rows().0,
         "network_rows" => traffic.network.rows.0,
         "local_rows" => traffic.local.rows.0,
         "written_rows" => traffic.written.rows.0,
         "executors" => trace.executors as u64,
-        "shuffles" => shuffles().count() as u64,
-        "broadcasts" => broadcasts().count() as u64,
-        "collected_rows" => broadcasts().map(|stage| stage.end.written().rows.0).sum(),
-        "copied_rows" => {
-            broadcasts().map(|stage| stage.end.written().rows.0 * trace.executors as u64).sum()
-        }
+        "shuffles" => shuffles(trace).count() as u64,
+        "broadcasts" => broadcasts(trace).count() as u64,
+        "collected_rows" => collected_rows(),
+        "copied_rows" => collected_rows() * trace.executors as u64,
         "tasks" => trace.stages.last()?.tasks.len() as u64,
         "largest_task" => largest_task(trace, |amount| amount.rows.0) as u64,
-        "shuffled" => shuffled_keys().get(argument).copied().unwrap_or(0),
-        "largest_key" => shuffled_keys().into_values().max().unwrap_or(0),
-        "filled_partitions" => partition_rows().len() as u64,
-        "partition_rows" => partition_rows().get(&argument.parse().ok()?).copied().unwrap_or(0),
-        "moved" => {
-            let fetched = trace
-                .operators()
-                .filter(|step| step.subject == argument)
-                .flat_map(|step| &step.outputs)
-                .map(|run| run.remote().rows.0);
-            let copied = broadcasts()
-                .filter(|stage| stage.root.subject == argument)
-                .map(|stage| stage.end.written().rows.0 * (trace.executors as u64 + 1));
-            fetched.chain(copied).sum()
+        "shuffled" => shuffled_keys(trace).get(argument).copied().unwrap_or(0),
+        "largest_key" => shuffled_keys(trace).into_values().max().unwrap_or(0),
+        "filled_partitions" => partition_rows(trace).len() as u64,
+        "partition_rows" => {
+            partition_rows(trace).get(&argument.parse().ok()?).copied().unwrap_or(0)
         }
+        "moved" => moved_rows(trace, argument),
         "unmatched" => {
-            let pairs: Vec<_> = join?.pairs().collect();
-            scan(trace, argument)?
-                .rows()
-                .filter(|(_, seen)| !pairs.iter().any(|pair| pair.contains(&seen.id)))
-                .count() as u64
+            let matched: HashSet<_> = join?.pairs().flatten().collect();
+            scan(trace, argument)?.rows().filter(|(_, row)| !matched.contains(&row.id)).count()
+                as u64
         }
-        "matches_in_place" | "matches_apart" => {
-            let scans = trace.scans();
-            let homes: HashMap<RowId, usize> =
-                scans.flat_map(Operator::rows).map(|(run, seen)| (seen.id, run.executor)).collect();
-            join?
-                .pairs()
-                .filter(|[left, right]| {
-                    (homes.get(left) == homes.get(right)) == (name == "matches_in_place")
-                })
-                .count() as u64
-        }
+        "matches_in_place" => matches_in_place(trace)?,
+        "matches_apart" => join?.pairs().count() as u64 - matches_in_place(trace)?,
         "partition" => route(trace, argument)?.partition as u64,
         "executor" => route(trace, argument)?.reader? as u64,
         _ => return other_figure(trace, name, argument),

@@ -138,15 +138,9 @@ impl StepScene {
             (None, None) => Arc::new(Scene::of_steps(lesson, run.clone(), variant, budget)?),
         };
         let reading = Reading { scene: &scene, place, variant };
-        if matches!(stage.view, View::Compare | View::Scale) && scene.comparison().is_none() {
-            return Err(Error::file(
-                "only one strategy can run this step's join, so there is nothing to compare",
-            ));
-        }
-        if stage.view == View::CloseUp && scene.timeline().join_near(0).is_none() {
-            return Err(Error::file("this step's query joins no rows, so it has no close-up"));
-        }
+        let view = view_of(stage.view, &scene)?;
         let paragraphs = step.prose.iter().filter(|paragraph| paragraph.holds_in(variant.language));
+        let paragraphs: Vec<_> = paragraphs.map(|paragraph| paragraph.1.as_str()).collect();
         let question = step
             .question
             .as_ref()
@@ -161,16 +155,8 @@ impl StepScene {
             fix: fix.transpose()?.map(Arc::new),
             place: place.clone(),
             variant,
-            view: if matches!(scene.trace.source, crate::trace::Source::PrintedPlan)
-                && stage.view != View::Explain
-            {
-                View::Map
-            } else {
-                stage.view
-            },
-            prose: reading.prose(
-                &paragraphs.map(|paragraph| paragraph.1.as_str()).collect::<Vec<_>>().join("\n\n"),
-            )?,
+            view,
+            prose: reading.prose(&paragraphs.join("\n\n"))?,
             notes: reading.prose(&step.notes)?,
             caption: reading.prose(&step.caption)?,
             has_panes: stage.panes.unwrap_or(true),
@@ -179,23 +165,28 @@ impl StepScene {
             question: question.transpose()?,
             scene: scene.clone(),
         };
-        match prepared.question.as_ref().map(|question| &question.key) {
-            Some(AnswerKey::Tune(tuning)) => prepared.scene = tuning.solved.clone(),
-            Some(AnswerKey::Code(_)) => {}
-            _ => prepared.beats = beats(lesson, run.start..=place.index, variant, &scene)?,
+        let answer_key = prepared.question.as_ref().map(|question| &question.key);
+        if !matches!(answer_key, Some(AnswerKey::Tune(_) | AnswerKey::Code(_))) {
+            prepared.beats = beats(lesson, run.start..=place.index, variant, &scene)?;
         }
-        match prepared.question.as_ref().map(|question| &question.key) {
+        prepared.fit_to_question();
+        Ok(prepared)
+    }
+
+    /// Some kinds of question decide what the step shows.
+    fn fit_to_question(&mut self) {
+        match self.question.as_ref().map(|question| &question.key) {
+            Some(AnswerKey::Tune(tuning)) => self.scene = tuning.solved.clone(),
             Some(AnswerKey::Route(routing)) => {
-                prepared.spot = routing.keys.iter().map(|(key, _)| key.clone()).collect();
+                self.spot = routing.keys.iter().map(|(key, _)| key.clone()).collect();
             }
             Some(AnswerKey::Drive(driving)) => {
-                let beat = scene.timeline().joins[driving.join].beat;
-                prepared.view = View::CloseUp;
-                prepared.beats = beat.max(1)..beat + 1;
+                let beat = self.scene.timeline().joins[driving.join].beat;
+                self.view = View::CloseUp;
+                self.beats = beat.max(1)..beat + 1;
             }
             _ => {}
         }
-        Ok(prepared)
     }
 
     /// Whether the answer is a run of the student's own. `scene` is then the run of the worked
@@ -257,6 +248,21 @@ impl StepScene {
 
     pub fn title(&self) -> &str {
         &self.place.step().title
+    }
+}
+
+/// The view that the author asked for, if the run has it. A printed plan has only a map and a text.
+fn view_of(wanted: View, scene: &Scene) -> Result<View> {
+    match wanted {
+        View::Compare | View::Scale if scene.comparison().is_none() => Err(Error::file(
+            "only one strategy can run this step's join, so there is nothing to compare",
+        )),
+        View::CloseUp if scene.timeline().join_near(0).is_none() => {
+            Err(Error::file("this step's query joins no rows, so it has no close-up"))
+        }
+        View::Explain => Ok(wanted),
+        _ if matches!(scene.trace.source, crate::trace::Source::PrintedPlan) => Ok(View::Map),
+        _ => Ok(wanted),
     }
 }
 

@@ -225,19 +225,7 @@ impl Scene {
             .iter()
             .find_map(|step| Some((step.span, step.stage(language).follow?)));
         if let Some((span, row)) = follow {
-            scene.followed = row.split_once('.').and_then(|(table, test)| {
-                let found = test
-                    .split_once('=')
-                    .and_then(|(column, value)| journey::find(&scene.trace, table, column, value));
-                // Fresh data need not hold the row, and then any will do.
-                found.or_else(|| {
-                    figures::scan(&scene.trace, table)?
-                        .rows()
-                        .last()
-                        .filter(|_| variant.seed != 0)
-                        .map(|(_, row)| row.id)
-                })
-            });
+            scene.followed = scene.row_to_follow(&row, variant);
             if scene.followed.is_none() {
                 let error = Error::file(format!("there is no row `{row}` to follow"));
                 return Err(error
@@ -246,6 +234,19 @@ impl Scene {
             }
         }
         Ok(scene)
+    }
+
+    /// The row that `table.column=value` names.
+    fn row_to_follow(&self, written: &str, variant: Variant) -> Option<RowId> {
+        let (table, test) = written.split_once('.')?;
+        let named = test
+            .split_once('=')
+            .and_then(|(column, value)| journey::find(&self.trace, table, column, value));
+        if named.is_some() || variant.seed == 0 {
+            return named;
+        }
+        // Fresh data need not hold the row, and then any will do.
+        figures::scan(&self.trace, table)?.rows().last().map(|(_, row)| row.id)
     }
 
     pub fn timeline(&self) -> &Timeline {

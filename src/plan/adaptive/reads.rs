@@ -177,14 +177,16 @@ fn merge(sizes: &[u64], partitions: Range<usize>, target: u64, least: u64) -> Ve
             match packs.last_mut() {
                 _ if open >= least => packs.push((start..partition, open)),
                 Some((range, last)) if *last < size => {
-                    (range.end, *last) = (partition, *last + open);
+                    range.end = partition;
+                    *last += open;
                 }
                 _ => {
                     open = open.saturating_add(size);
                     continue;
                 }
             }
-            (start, open) = (partition, 0);
+            start = partition;
+            open = 0;
         }
         open = open.saturating_add(size);
     }

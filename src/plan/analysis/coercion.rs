@@ -131,7 +131,8 @@ pub(super) fn arithmetic(operation: Arithmetic, left: &Expr, right: &Expr) -> Re
             Some(ty) if ty.is_numeric() && operation != Arithmetic::IntegralDivide => ty,
             _ => return Err(mismatch(operation.symbol(), left, right)),
         };
-        (a, b) = (a.cast(&ty), b.cast(&ty));
+        a = a.cast(&ty);
+        b = b.cast(&ty);
     }
     let ty = operation.result_type(&a.ty, &b.ty);
     Ok(Expr::new(Op::Arithmetic(operation), vec![a, b], ty))

@@ -63,7 +63,7 @@ fn whole_number(arg: &Expr, function: WindowFunction) -> Result<i64> {
 }
 
 /// The arguments of a function that exists only over a window, and whether it skips NULLs.
-fn own_arguments(function: WindowFunction, args: &[Expr]) -> Result<(Vec<Expr>, bool)> {
+fn checked_arguments(function: WindowFunction, args: &[Expr]) -> Result<(Vec<Expr>, bool)> {
     use WindowFunction as F;
     let is_set = |flag: Option<&Expr>| {
         flag.is_some_and(|flag| Evaluator::constant(flag) == Ok(Value::Bool(true)))
@@ -162,7 +162,8 @@ impl Scope<'_> {
             return Err(Error::analysis("_LEGACY_ERROR_TEMP_1036", message)
                 .help("remove rowsBetween or rangeBetween"));
         }
-        let (arguments, ignores_nulls) = own_arguments(function, &self.resolve_all(&call.args)?)?;
+        let (arguments, ignores_nulls) =
+            checked_arguments(function, &self.resolve_all(&call.args)?)?;
         let mut window = Window::new(function, frame);
         window.ignores_nulls = ignores_nulls;
         Ok(window.call(&arguments, &over))

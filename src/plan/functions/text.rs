@@ -326,7 +326,8 @@ fn format_string(a: &Args) -> Result<Value> {
         let end = after.find(['s', 'd', 'f', '%']).ok_or_else(refusal)?;
         let spec = &after[..end];
         let kind = &after[end..=end];
-        (text, rest) = (text + before, &after[end + 1..]);
+        text += before;
+        rest = &after[end + 1..];
         if kind == "%" {
             text.push('%');
             continue;

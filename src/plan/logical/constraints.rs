@@ -10,7 +10,7 @@ const MOST_CONSTRAINTS: usize = 1000;
 impl Plan {
     pub fn constraints(&self) -> &ExprSet {
         self.constraints.get_or_init(|| {
-            let known = self.own_constraints();
+            let known = self.derive_constraints();
             let inferred =
                 [infer_from_equalities(&known), infer_not_nulls(&known, &self.output)].concat();
             known
@@ -27,7 +27,7 @@ impl Plan {
         constraint.deterministic && !columns.is_empty() && columns.within(&self.output)
     }
 
-    fn own_constraints(&self) -> ExprSet {
+    fn derive_constraints(&self) -> ExprSet {
         let of = |index: usize| self.children[index].constraints().clone();
         match &self.op {
             Op::Scan { .. }

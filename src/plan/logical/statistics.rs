@@ -158,10 +158,10 @@ impl Plan {
 
     /// Spark's `DistinctKeyVisitor`: sets of columns that are known to tell the rows apart.
     fn distinct_keys(&self) -> Vec<Vec<Expr>> {
-        self.distinct_keys.get_or_init(|| self.own_distinct_keys()).clone()
+        self.distinct_keys.get_or_init(|| self.derive_distinct_keys()).clone()
     }
 
-    fn own_distinct_keys(&self) -> Vec<Vec<Expr>> {
+    fn derive_distinct_keys(&self) -> Vec<Vec<Expr>> {
         let through = |keys: Vec<Expr>, list: &[Expr]| -> Option<Vec<Expr>> {
             keys.iter()
                 .map(|key| {

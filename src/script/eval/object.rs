@@ -434,7 +434,9 @@ impl Hash for Object {
         };
         match self {
             Self::Sequence(sequence) if sequence.kind != Kind::Set => {
-                sequence.items.borrow().iter().for_each(shallow);
+                for item in sequence.items.borrow().iter() {
+                    shallow(item);
+                }
             }
             _ => shallow(self),
         }
