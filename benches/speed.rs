@@ -7,7 +7,7 @@ use divan::Bencher;
 use joinlab::course::classroom::class::{self, Submission};
 use joinlab::course::marking::Given;
 use joinlab::course::progress::Progress;
-use joinlab::course::{self, Assignment, Course, HandIn, Homework, Place, Variant};
+use joinlab::course::{self, Assignment, Course, HandIn, Homework, LessonStep, Variant};
 use joinlab::limits::Budget;
 use joinlab::script::{self, Environment, Language, Transcript};
 use joinlab::tui::{App, Context, Headless, Start, Theme};
@@ -20,14 +20,14 @@ fn main() {
 fn open_lesson(bencher: Bencher, number: usize) {
     let lesson = &Course::built_in().unwrap().lessons[number - 1];
     bencher.bench(|| {
-        course::prepare(&Place::all(lesson), Variant::default(), &Budget::default()).unwrap()
+        course::prepare(&LessonStep::all(lesson), Variant::default(), &Budget::default()).unwrap()
     });
 }
 
 #[divan::bench(args = [(80, 24), (200, 55)])]
 fn frame_in_mid_shuffle(bencher: Bencher, (width, height): (u16, u16)) {
     let context = Context::new(Course::built_in().unwrap(), Progress::default(), true);
-    let fetch = Place { lesson: context.course.lessons[0].clone(), index: 5 };
+    let fetch = LessonStep { lesson: context.course.lessons[0].clone(), index: 5 };
     let mut screen =
         Headless::new(App::new(context, Theme::default(), Start::Lesson(fetch)), (width, height));
     screen.tick(2.0);

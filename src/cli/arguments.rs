@@ -71,7 +71,7 @@ pub(super) enum Command {
     #[command(
         after_help = "Examples:\n  joinlab present talk\n  joinlab present --notes    In a second terminal"
     )]
-    Present(interactive::Present),
+    Present(interactive::PresentArguments),
     /// Start a lesson of your own
     #[command(after_help = "Example:\n  joinlab new course/1-first-join.md")]
     New(new::Options),

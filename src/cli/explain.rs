@@ -9,7 +9,7 @@ use super::options::Common;
 use super::{Ended, interactive, output};
 use crate::course::Course;
 use crate::data::text;
-use crate::diagnosis::{Finding, JoinFacts, Plan, PrintedPlan, Role};
+use crate::diagnosis::{Finding, JoinFacts, OperatorRole, PrintedPlan, ReadPlan};
 use crate::error::{Error, Result};
 use crate::limits::{self, Budget};
 use crate::plan::logical::Side;
@@ -33,14 +33,14 @@ fn side_name(side: Side) -> &'static str {
     }
 }
 
-fn join_json(plan: &Plan, index: usize, join: &JoinFacts) -> Value {
+fn join_json(plan: &ReadPlan, index: usize, join: &JoinFacts) -> Value {
     let side = |side: Side| {
         let travel = match plan.exchange_under(index, side).map(|at| &plan.operators[at].role) {
-            Some(Role::Shuffle(_)) => "shuffle",
-            Some(Role::Reused { is_broadcast: false }) => "reused shuffle",
-            Some(Role::Reused { .. }) => "reused broadcast",
+            Some(OperatorRole::Shuffle(_)) => "shuffle",
+            Some(OperatorRole::Reused { is_broadcast: false }) => "reused shuffle",
+            Some(OperatorRole::Reused { .. }) => "reused broadcast",
             Some(_) => "broadcast",
-            None if plan.side(index, side).role == Role::CutOff => "unknown",
+            None if plan.side(index, side).role == OperatorRole::CutOff => "unknown",
             None => "stays",
         };
         json!({ "of": plan.side(index, side).subject, "keys": join.keys[side as usize], "travel": travel })
@@ -58,7 +58,7 @@ fn join_json(plan: &Plan, index: usize, join: &JoinFacts) -> Value {
     })
 }
 
-fn exchanges_json(plan: &Plan) -> impl Iterator<Item = Value> {
+fn exchanges_json(plan: &ReadPlan) -> impl Iterator<Item = Value> {
     let operators = plan.inputs_first().into_iter().map(|index| &plan.operators[index]);
     operators.filter(|operator| operator.is_exchange()).map(|exchange| {
         let shuffle = exchange.as_shuffle();

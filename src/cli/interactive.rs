@@ -11,12 +11,12 @@ use super::options::{self, Cluster, Common};
 use super::{Ended, Failure, plain};
 use crate::course::interview::Interview;
 use crate::course::progress::Progress;
-use crate::course::{Assignment, Course, Homework, Place};
+use crate::course::{Assignment, Course, Homework, LessonStep};
 use crate::error::Error;
 use crate::limits::Budget;
 use crate::script;
 use crate::storage::Store;
-use crate::tui::{self, App, Context, Depth, Opening, PresentOptions, Start, Theme};
+use crate::tui::{self, App, ColourDepth, Context, Opening, PresentOptions, Start, Theme};
 
 /// What `joinlab learn` is given.
 #[derive(Args)]
@@ -71,7 +71,7 @@ pub(super) struct Play {
 
 /// What `joinlab present` is given.
 #[derive(Args)]
-pub(super) struct Present {
+pub(super) struct PresentArguments {
     /// A lesson's number, id or file, or a talk such as `talk`
     #[arg(required_unless_present = "notes")]
     lesson: Option<String>,
@@ -122,7 +122,7 @@ pub(super) fn open(context: Context, start: Start, budget: Budget, common: &Comm
     let palette = common.theme.unwrap_or_else(tui::detect_palette);
     let theme = Theme {
         palette,
-        depth: Depth::from_environment(),
+        depth: ColourDepth::from_environment(),
         ascii: common.ascii,
         wires: common.wires,
     };
@@ -158,14 +158,17 @@ pub(super) fn learn(options: &Learn, common: &Common) -> Ended {
     if options.plain {
         // A lesson that was told to its end is told again from its start.
         let is_over = options.step.is_none() && place.index + 1 == lesson.length;
-        plain::tell(&Place { index: if is_over { 0 } else { place.index }, ..place }, &context)?;
+        plain::tell(
+            &LessonStep { index: if is_over { 0 } else { place.index }, ..place },
+            &context,
+        )?;
         return Ok(0);
     }
     open(context, Start::Lesson(place), Budget::default(), common)
 }
 
 /// The exercise with this id, or else those of the lesson that it names.
-fn exercises_named(id: &str, course: &mut Course) -> Result<Vec<Place>, Error> {
+fn exercises_named(id: &str, course: &mut Course) -> Result<Vec<LessonStep>, Error> {
     let unknown = match course.exercise(id) {
         Ok(place) => return Ok(vec![place]),
         Err(unknown) => unknown,
@@ -173,7 +176,7 @@ fn exercises_named(id: &str, course: &mut Course) -> Result<Vec<Place>, Error> {
     let lesson = course
         .find(id)
         .map_err(|error| if std::path::Path::new(id).is_file() { error } else { unknown })?;
-    let places = Place::exercises(&lesson);
+    let places = LessonStep::exercises(&lesson);
     if places.is_empty() {
         Err(Error::file(format!("the lesson `{}` has no exercises", lesson.id)))
     } else {
@@ -238,7 +241,7 @@ pub(super) fn challenge(options: &Challenge, common: &Common) -> Ended {
             .help("leave out --course for the built-in ones")
             .into());
     }
-    match lesson.map(|lesson| Place { lesson, index: 0 }) {
+    match lesson.map(|lesson| LessonStep { lesson, index: 0 }) {
         Some(place) if options.plain => Ok(plain::challenge(&place, &context).map(|()| 0)?),
         place => open(context, Start::Challenges(place), Budget::default(), common),
     }
@@ -258,7 +261,7 @@ pub(super) fn play(options: &Play, common: &Common) -> Ended {
     open(context(common.course()?, common), start, budget, common)
 }
 
-pub(super) fn present(options: &Present, common: &Common) -> Ended {
+pub(super) fn present(options: &PresentArguments, common: &Common) -> Ended {
     // Presenting does not so much as read the study progress.
     let mut context = Context::new(common.course()?, Progress::default(), !common.no_motion);
     context.language = common.language.unwrap_or_default();

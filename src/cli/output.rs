@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crate::data::files::import::Progress;
+use crate::data::files::import::ReportProgress;
 use crate::data::text;
 use crate::error::{Error, ErrorKind, Result};
 use crate::words::harmless;
@@ -33,7 +33,7 @@ pub(super) fn warn(text: &str) {
 }
 
 /// A load that takes a while shows how far it is, if someone is watching.
-pub(super) fn with_progress<T>(what: &str, load: impl FnOnce(&Progress) -> T) -> T {
+pub(super) fn with_progress<T>(what: &str, load: impl FnOnce(&ReportProgress) -> T) -> T {
     let started = Instant::now();
     let is_watched = io::stderr().is_terminal();
     let show = |text: String| {

@@ -8,9 +8,11 @@ use serde_json::{Value, json};
 use super::options::Common;
 use super::{Ended, interactive, output};
 use crate::course::Course;
-use crate::diagnosis::Plan;
+use crate::diagnosis::ReadPlan;
 use crate::error::Error;
-use crate::eventlog::{self, Ending, Exchange, Log, LoggedStage, LoggedTask, Outcome, Query};
+use crate::eventlog::{
+    self, Ending, Log, LoggedExchange, LoggedQuery, LoggedStage, LoggedTask, TaskEnding,
+};
 use crate::limits::Budget;
 use crate::tui::Start;
 use crate::words::{describe_bytes, describe_duration};
@@ -37,8 +39,8 @@ fn totals(stages: &[LoggedStage]) -> serde_json::Map<String, Value> {
     let resubmitted: u64 = stages.iter().map(|stage| stage.resubmitted).sum();
     let figures = [
         ("tasks", sum(|task| task.succeeded().into())),
-        ("failed_tasks", sum(|task| (task.outcome == Outcome::Failed).into()) + resubmitted),
-        ("killed_tasks", sum(|task| (task.outcome == Outcome::Killed).into())),
+        ("failed_tasks", sum(|task| (task.outcome == TaskEnding::Failed).into()) + resubmitted),
+        ("killed_tasks", sum(|task| (task.outcome == TaskEnding::Killed).into())),
         ("input_bytes", sum(|task| task.input_bytes)),
         ("shuffle_written_bytes", sum(|task| task.written_bytes)),
         ("remote_bytes", sum(|task| task.remote_bytes)),
@@ -48,8 +50,8 @@ fn totals(stages: &[LoggedStage]) -> serde_json::Map<String, Value> {
     figures.into_iter().map(|(name, figure)| (name.to_owned(), figure.into())).collect()
 }
 
-fn action(query: &Query) -> Value {
-    let exchange = |Exchange { operator, rows, bytes }| json!({ "kind": if operator.as_shuffle().is_some() { "shuffle" } else { "broadcast" }, "rows": rows, "bytes": bytes, "of": operator.subject });
+fn action(query: &LoggedQuery) -> Value {
+    let exchange = |LoggedExchange { operator, rows, bytes }| json!({ "kind": if operator.as_shuffle().is_some() { "shuffle" } else { "broadcast" }, "rows": rows, "bytes": bytes, "of": operator.subject });
     let stage = |stage: &LoggedStage| {
         let timing = [
             ("id".to_owned(), stage.id.into()),
@@ -57,7 +59,7 @@ fn action(query: &Query) -> Value {
         ];
         timing.into_iter().chain(totals(std::slice::from_ref(stage))).collect::<Value>()
     };
-    let joins = |plan: &Plan| -> Vec<_> {
+    let joins = |plan: &ReadPlan| -> Vec<_> {
         let operators = plan.operators.iter().enumerate();
         let ran = operators
             .filter(|(index, operator)| !plan.is_cached(*index) || query.has_measured(operator));

@@ -2,7 +2,7 @@
 
 use super::Ended;
 use super::output::{print, read_line};
-use crate::course::progress::Change;
+use crate::course::progress::ProgressChange;
 use crate::storage::Store;
 
 /// What `joinlab reset` is given.
@@ -25,7 +25,7 @@ pub(super) fn run(options: &Options) -> Ended {
             return Ok(0);
         }
     }
-    Store::locate().save(&[Change::Reset])?;
+    Store::locate().save(&[ProgressChange::Reset])?;
     print("Your progress has been reset.\n")?;
     Ok(0)
 }

@@ -11,7 +11,7 @@ use crate::cluster::cost::Cost;
 use crate::data::files::{FileTable, import};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Budget;
-use crate::script::{self, Action, Console, Transcript};
+use crate::script::{self, ActionRun, Console, Transcript};
 use crate::trace::{Broadcast, Bytes, End, Operator, Stage, Trace};
 
 /// What `joinlab run` is given.
@@ -73,7 +73,7 @@ fn model(trace: &Trace) -> Value {
     })
 }
 
-fn report(action: &Action) -> Value {
+fn report(action: &ActionRun) -> Value {
     let exchange = |stage: &Stage| {
         let kind = match stage.end {
             End::Shuffle(_) => "shuffle",

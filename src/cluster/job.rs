@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
-use super::exchange::{self, Written};
+use super::exchange::{self, StageOutput};
 use super::foresight::rows_to_read;
 use super::operators::gather;
 use super::recorder::{self, Recorder, StageEnd};
@@ -25,12 +25,12 @@ use crate::trace::{Coverage, Trace};
 const HEAD_ROWS: usize = 40;
 
 /// The result of an action, still in its partitions.
-pub struct Rows {
+pub struct ResultRows {
     pub partitions: Vec<Vec<Batch>>,
     pub memory: Reservation,
 }
 
-impl Rows {
+impl ResultRows {
     pub fn count(&self) -> usize {
         self.partitions.iter().flatten().map(|batch| batch.len).sum()
     }
@@ -41,7 +41,7 @@ impl Rows {
 }
 
 /// The trace is returned even if the action fails, so that the failure can be shown.
-pub fn run(query: &Query, budget: &Budget) -> (Result<Rows>, Trace) {
+pub fn run(query: &Query, budget: &Budget) -> (Result<ResultRows>, Trace) {
     let visited = AtomicU64::new(0);
     let mut job = Job::new(query, budget, &visited);
     let rows = job.run(query, Purpose::Action);
@@ -77,7 +77,7 @@ pub(super) struct Job<'a> {
     /// The model of the real run, if some table is a sample.
     pub scale: Option<Scale>,
     /// What each finished exchange holds, by its operator's id.
-    pub written: HashMap<Id, Written>,
+    pub written: HashMap<Id, StageOutput>,
     /// The exchanges that have been broadcast.
     pub broadcasts: Vec<Exec>,
     /// The value of each subquery that has run, by its plan's fingerprint.
@@ -120,7 +120,7 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    pub fn run(&mut self, query: &Query, purpose: Purpose) -> Result<Rows> {
+    pub fn run(&mut self, query: &Query, purpose: Purpose) -> Result<ResultRows> {
         let plan = match Adaptive::new(query) {
             None => query.initial.clone(),
             Some(mut adaptive) => loop {
@@ -138,7 +138,7 @@ impl<'a> Job<'a> {
         let memory = self.budget.reserve();
         let partitions =
             self.stage(&plan, StageEnd::Result, |task| task.batches(&plan, task.index, &memory))?;
-        Ok(Rows { partitions, memory })
+        Ok(ResultRows { partitions, memory })
     }
 
     /// They go in order, unless one has a scan that waits for the keys of a broadcast.
@@ -172,7 +172,7 @@ impl<'a> Job<'a> {
             Op::CollectLimit(cut) => gather::first(self, exec, *cut),
             _ => return Ok(()),
         };
-        if matches!(written, Ok(Written::Broadcast(..))) {
+        if matches!(written, Ok(StageOutput::Broadcast(..))) {
             self.broadcasts.push(exec.clone());
         }
         self.written.insert(exec.id, written.map_err(|error| error.at(exec.span))?);
@@ -182,7 +182,7 @@ impl<'a> Job<'a> {
     fn fill(&self, cache: &Cache) -> Result<()> {
         if cache.filled.get().is_none() {
             let mut job = Job::new(&cache.query, self.budget, self.visited);
-            let Rows { mut partitions, memory } = job.run(&cache.query, Purpose::Cache)?;
+            let ResultRows { mut partitions, memory } = job.run(&cache.query, Purpose::Cache)?;
             let size = job.scale.and_then(|scale| scale.size_of(cache.query.current()));
             let weight = size.map_or(1.0, |size| size.weight);
             let modelled_tasks = size.map_or(partitions.len() as u64, |size| size.tasks);

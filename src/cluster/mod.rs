@@ -15,4 +15,4 @@ mod scale;
 mod subqueries;
 mod task;
 
-pub use job::{Rows, run};
+pub use job::{ResultRows, run};

@@ -4,8 +4,8 @@
 
 use hashbrown::HashSet;
 
-use super::exchange::Written;
-use super::job::{Job, Purpose, Rows};
+use super::exchange::StageOutput;
+use super::job::{Job, Purpose, ResultRows};
 use crate::data::Value;
 use crate::error::{Error, Result};
 use crate::plan::expr::{self, Expr};
@@ -30,7 +30,7 @@ fn use_of(query: &Query) -> SubqueryUse {
 }
 
 impl Job<'_> {
-    fn run_inside(&mut self, query: &Query, purpose: SubqueryUse) -> Result<Rows> {
+    fn run_inside(&mut self, query: &Query, purpose: SubqueryUse) -> Result<ResultRows> {
         let outer = self.recorder.set_subquery(Some(purpose));
         let rows = self.run(query, Purpose::Subquery);
         self.recorder.set_subquery(outer);
@@ -73,7 +73,7 @@ impl Job<'_> {
     fn keys_for(&mut self, pruning: &Pruning) -> Result<Option<HashSet<Value>>> {
         let KeySource::Broadcast(exchange, key) = &pruning.source else { return Ok(None) };
         let sent = self.broadcasts.iter().find(|sent| sent.fingerprint() == exchange.fingerprint());
-        let (columns, batches) = if let Some(Written::Broadcast(side, _)) =
+        let (columns, batches) = if let Some(StageOutput::Broadcast(side, _)) =
             sent.and_then(|sent| self.written.get(&sent.id))
         {
             (&exchange.output, vec![side.rows.clone()])

@@ -2,7 +2,7 @@
 
 use arrow_array::UInt32Array;
 
-use super::exchange::Written;
+use super::exchange::StageOutput;
 use super::job::Job;
 use super::operators::{aggregate, generate, join, scan, sort, window};
 use super::recorder::OutputNotes;
@@ -166,10 +166,10 @@ impl<'a> TaskRunner<'a> {
     ) -> Result<bool> {
         let finished = exec.unwrapped();
         match (&finished.op, self.job.written.get(&finished.id)) {
-            (Op::TakeOrdered { list, .. }, Some(Written::Gathered(rows, _))) => {
+            (Op::TakeOrdered { list, .. }, Some(StageOutput::Gathered(rows, _))) => {
                 sink(evaluator.project(list, rows)?)
             }
-            (_, Some(Written::Gathered(rows, _))) => sink(rows.clone()),
+            (_, Some(StageOutput::Gathered(rows, _))) => sink(rows.clone()),
             (Op::Scan(details), _) => scan::read(self, details, partition, sink),
             _ => {
                 let read = Read { mappers: 0..usize::MAX, partitions: partition..partition + 1 };
@@ -218,7 +218,8 @@ impl<'a> TaskRunner<'a> {
     }
 
     fn fetch(&self, reader: &Exec, exchange: &Exec, read: &Read, sink: &mut Sink) -> Result<bool> {
-        let Some(Written::Shuffle(shuffle)) = self.job.written.get(&exchange.unwrapped().id) else {
+        let Some(StageOutput::Shuffle(shuffle)) = self.job.written.get(&exchange.unwrapped().id)
+        else {
             return Ok(true);
         };
         self.job.recorder.fetched(self, reader, read);

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use crate::course::format::lesson::Source;
+use crate::course::format::lesson::CourseFile;
 use crate::course::format::markdown::{from_toml, id_of};
-use crate::course::{Lesson, Place, assets};
+use crate::course::{Lesson, LessonStep, assets};
 use crate::data::{files, text};
 use crate::error::{Error, Result, Span, closest};
 use crate::limits;
@@ -22,15 +22,15 @@ pub struct Course {
     pub lessons: Vec<Arc<Lesson>>,
     pub challenges: Vec<Arc<Lesson>>,
     pub(crate) cheat_sheet: Option<Arc<Lesson>>,
-    pub(crate) talks: Vec<Arc<Source>>,
-    pub(crate) glossary: Option<Arc<Source>>,
+    pub(crate) talks: Vec<Arc<CourseFile>>,
+    pub(crate) glossary: Option<Arc<CourseFile>>,
 }
 
 /// Steps from several lessons, strung together for `present`.
 #[derive(Clone)]
 pub struct Talk {
     pub title: String,
-    pub steps: Vec<Place>,
+    pub steps: Vec<LessonStep>,
 }
 
 #[derive(Deserialize)]
@@ -45,7 +45,7 @@ fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-fn talk_id(source: &Source) -> Option<String> {
+fn talk_id(source: &CourseFile) -> Option<String> {
     name_of(&source.path)
         .strip_suffix(".toml")
         .filter(|name| name.starts_with("talk"))
@@ -60,7 +60,7 @@ impl Course {
     pub fn built_in() -> Result<Self> {
         let challenges = assets::LESSONS.dirs().flat_map(include_dir::Dir::files);
         let files = assets::LESSONS.files().chain(challenges);
-        Self::whole(Self::gather(files.filter_map(Source::built_in).map(Ok)))
+        Self::whole(Self::gather(files.filter_map(CourseFile::built_in).map(Ok)))
     }
 
     pub fn open(folder: &Path) -> Result<Self> {
@@ -77,7 +77,7 @@ impl Course {
                     || name.starts_with("talk") && has_extension(&name, "toml"))
         };
         let (course, faults) = Self::gather(
-            entries.iter().map(|entry| entry.path()).filter(is_wanted).map(Source::open),
+            entries.iter().map(|entry| entry.path()).filter(is_wanted).map(CourseFile::open),
         );
         if course.lessons.is_empty() && course.challenges.is_empty() && faults.is_empty() {
             return Err(Error::file(format!("{} holds no lessons", folder.display()))
@@ -90,7 +90,7 @@ impl Course {
         faults.into_iter().next().map_or(Ok(course), Err)
     }
 
-    fn gather(sources: impl Iterator<Item = Result<Source>>) -> (Self, Vec<Error>) {
+    fn gather(sources: impl Iterator<Item = Result<CourseFile>>) -> (Self, Vec<Error>) {
         let mut course = Self::default();
         let mut faults = Vec::new();
         for source in sources {
@@ -231,16 +231,16 @@ impl Course {
             .map_or(lesson.title.clone(), |number| format!("{number} · {}", lesson.title))
     }
 
-    pub fn exercises(&self) -> Vec<Place> {
-        self.lessons.iter().flat_map(Place::exercises).collect()
+    pub fn exercises(&self) -> Vec<LessonStep> {
+        self.lessons.iter().flat_map(LessonStep::exercises).collect()
     }
 
-    pub fn exercise(&self, id: &str) -> Result<Place> {
+    pub fn exercise(&self, id: &str) -> Result<LessonStep> {
         let all = self.exercises();
-        let challenges: Vec<_> = self.challenges.iter().flat_map(Place::exercises).collect();
+        let challenges: Vec<_> = self.challenges.iter().flat_map(LessonStep::exercises).collect();
         all.iter().chain(&challenges).find(|place| place.question_id() == id).cloned().ok_or_else(
             || {
-                let near = closest(id, all.iter().map(Place::question_id));
+                let near = closest(id, all.iter().map(LessonStep::question_id));
                 let help = near.map_or(
                     "`joinlab list` shows them all, and --course names another course".to_owned(),
                     |near| format!("did you mean `{near}`?"),
@@ -260,14 +260,17 @@ impl Course {
             .filter(|id| *id == wanted || !Path::new(wanted).exists());
         match self.talks.iter().find(|source| id.is_some() && talk_id(source).as_deref() == id) {
             Some(source) => self.read_talk(source),
-            None if has_extension(wanted, "toml") => self.read_talk(&Source::open(wanted.into())?),
-            None => self
-                .find(wanted)
-                .map(|lesson| Talk { title: lesson.title.clone(), steps: Place::all(&lesson) }),
+            None if has_extension(wanted, "toml") => {
+                self.read_talk(&CourseFile::open(wanted.into())?)
+            }
+            None => self.find(wanted).map(|lesson| Talk {
+                title: lesson.title.clone(),
+                steps: LessonStep::all(&lesson),
+            }),
         }
     }
 
-    pub(crate) fn read_talk(&self, source: &Source) -> Result<Talk> {
+    pub(crate) fn read_talk(&self, source: &CourseFile) -> Result<Talk> {
         let whole = Span::new(0, source.text.len());
         let WrittenTalk { title, steps } =
             from_toml(&source.text, 0).map_err(|error| source.fault(whole, &error))?;
@@ -275,7 +278,7 @@ impl Course {
             let found = name.split_once('/').and_then(|(lesson, step)| {
                 let lesson = self.files().find(|known| known.id == lesson)?.clone();
                 let index = lesson.step_named(&id_of(step), lesson.steps.len())?;
-                Some(Place { lesson, index })
+                Some(LessonStep { lesson, index })
             });
             let error = Error::file(format!("there is no step `{name}`"))
                 .help("write the lesson's id, a slash, and the step's title");
@@ -314,7 +317,7 @@ fn not_found(what: &str, wanted: &str, lessons: &[Arc<Lesson>]) -> Error {
     Error::file(format!("there is no {what} `{wanted}`")).help(help)
 }
 
-impl Source {
+impl CourseFile {
     fn built_in(file: &include_dir::File) -> Option<Self> {
         Some(Self {
             path: Path::new("lessons").join(file.path()),

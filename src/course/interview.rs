@@ -5,13 +5,13 @@ use std::sync::Arc;
 use rand::seq::SliceRandom;
 
 use crate::course::progress::Progress;
-use crate::course::{Course, Lesson, Place, QuestionKind, Variant, lint};
+use crate::course::{Course, Lesson, LessonStep, QuestionKind, Variant, lint};
 
 const QUESTIONS: usize = 10;
 
 /// The questions of one sitting, and the data that they are asked on.
 pub struct Interview {
-    pub places: Vec<Place>,
+    pub places: Vec<LessonStep>,
     pub seed: u64,
 }
 
@@ -23,7 +23,7 @@ enum Standing {
     Solved,
 }
 
-fn standing(place: &Place, progress: &Progress) -> Standing {
+fn standing(place: &LessonStep, progress: &Progress) -> Standing {
     match progress.answers.get(place.question_id()) {
         Some(answer) if answer.solved => Standing::Solved,
         Some(_) => Standing::Missed,
@@ -32,7 +32,7 @@ fn standing(place: &Place, progress: &Progress) -> Standing {
 }
 
 /// Whether it can be answered in a few words.
-fn is_short(place: &Place) -> bool {
+fn is_short(place: &LessonStep) -> bool {
     let kind = place.step().question.as_ref().map(|question| question.kind);
     matches!(kind, Some(QuestionKind::Predict | QuestionKind::Count | QuestionKind::Concept))
 }
@@ -47,7 +47,7 @@ impl Interview {
 
         let mut questions = Vec::new();
         for lesson in lessons {
-            let mut places = Place::exercises(lesson);
+            let mut places = LessonStep::exercises(lesson);
             places.retain(|place| is_short(place) && !place.is_extra_practice());
             places.shuffle(&mut random);
             places.sort_by_key(|place| standing(place, progress));
@@ -64,7 +64,7 @@ impl Interview {
 
 /// Lessons with the most misses sort first, and then those with the least solved.
 fn weakness(lesson: &Arc<Lesson>, progress: &Progress) -> (std::cmp::Reverse<usize>, usize) {
-    let places = Place::exercises(lesson);
+    let places = LessonStep::exercises(lesson);
     let count = |wanted| places.iter().filter(|place| standing(place, progress) == wanted).count();
     let percent_solved = 100 * count(Standing::Solved) / places.len().max(1);
     (std::cmp::Reverse(count(Standing::Missed)), percent_solved)

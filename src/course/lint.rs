@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use crate::course::format::prose;
 use crate::course::marking::{AnswerKey, Given};
-use crate::course::{Course, Lesson, Place, StepScene, Variant};
+use crate::course::{Course, Lesson, LessonStep, StepScene, Variant};
 use crate::error::{Error, Result, Span};
 use crate::limits::Budget;
 use crate::parallel::in_parallel;
@@ -14,10 +14,10 @@ use crate::script::Language;
 pub const SEEDS: u64 = 18;
 
 /// Says what does not fit on the smallest screen, which only the screen can know.
-pub type Fit<'a> = dyn Fn(&StepScene) -> Result<()> + Sync + 'a;
+pub type FitCheck<'a> = dyn Fn(&StepScene) -> Result<()> + Sync + 'a;
 
-pub fn faults(course: &Course, fit: &Fit) -> Vec<Error> {
-    let places: Vec<_> = course.files().flat_map(Place::with_extra_practice).collect();
+pub fn faults(course: &Course, fit: &FitCheck) -> Vec<Error> {
+    let places: Vec<_> = course.files().flat_map(LessonStep::with_extra_practice).collect();
     let of_steps = in_parallel(&places, |place| of_step(place, fit)).into_iter().flatten();
     let of_talks = course.talks.iter().filter_map(|source| course.read_talk(source).err());
     // A fault in code shows again in each later step that runs it.
@@ -40,7 +40,7 @@ fn of_markdown(lesson: &Lesson) -> Vec<Error> {
     prose::unshowable(&lesson.source.text).into_iter().map(fault).collect()
 }
 
-fn of_step(place: &Place, fit: &Fit) -> Vec<Error> {
+fn of_step(place: &LessonStep, fit: &FitCheck) -> Vec<Error> {
     let mut languages = place.lesson.languages();
     languages.extend(languages.is_empty().then_some(Language::Python));
     let try_on = |variant: Variant| {
@@ -109,7 +109,7 @@ fn check_answers(step: &StepScene) -> Result<()> {
     Ok(())
 }
 
-fn check_teaching(place: &Place) -> Result<()> {
+fn check_teaching(place: &LessonStep) -> Result<()> {
     let step = place.step();
     let is_code = step.question.as_ref().is_some_and(|question| question.kind.takes_code());
     if !is_code && !step.starter.is_empty() {
@@ -143,7 +143,7 @@ fn check_languages(steps: &[StepScene]) -> Result<()> {
     else {
         return Ok(());
     };
-    let Place { lesson, index } = &first.place;
+    let LessonStep { lesson, index } = &first.place;
     let so_far = &lesson.steps[lesson.run_of(*index, first.variant.language).start..=*index];
     if first.is_run_by_student()
         || so_far.iter().flat_map(|step| &step.prose).any(|paragraph| !paragraph.0.is_empty())

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::course::marking::{Given, Stars};
-use crate::course::{Course, Lesson, Place};
+use crate::course::{Course, Lesson, LessonStep};
 use crate::script::Language;
 
 /// All that is stored about a student.
@@ -16,7 +16,7 @@ pub struct Progress {
     pub language: Language,
     pub last_lesson: Option<String>,
     pub lessons: BTreeMap<String, Bookmark>,
-    pub answers: BTreeMap<String, Answer>,
+    pub answers: BTreeMap<String, StoredAnswer>,
     /// What has been typed and not yet given.
     #[serde(default)]
     pub drafts: BTreeMap<String, Given>,
@@ -37,7 +37,7 @@ pub struct Bookmark {
 
 /// The stored answer to one question.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Answer {
+pub struct StoredAnswer {
     pub typed: String,
     pub solved: bool,
     #[serde(default)]
@@ -49,7 +49,7 @@ pub struct Answer {
 
 /// Progress is saved as changes to what the file holds now, so that two terminals do not undo each other.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Change {
+pub enum ProgressChange {
     Reached {
         lesson: String,
         step: String,
@@ -78,39 +78,49 @@ pub enum Change {
     Reset,
 }
 
-impl Change {
-    pub fn reached(place: &Place) -> Self {
+impl ProgressChange {
+    pub fn reached(place: &LessonStep) -> Self {
         let is_last = place.is_last();
         Self::Reached { lesson: place.lesson.id.clone(), step: place.step().id.clone(), is_last }
     }
 }
 
 impl Progress {
-    pub fn apply(&mut self, change: &Change) {
+    pub fn apply(&mut self, change: &ProgressChange) {
         match change.clone() {
-            Change::Reached { lesson, step, is_last } => {
+            ProgressChange::Reached { lesson, step, is_last } => {
                 let bookmark = self.lessons.entry(lesson.clone()).or_default();
                 *bookmark = Bookmark { step, finished: bookmark.finished || is_last };
                 self.last_lesson = Some(lesson);
             }
-            Change::Answered { question, given: Given { typed, language }, seed, right } => {
+            ProgressChange::Answered {
+                question,
+                given: Given { typed, language },
+                seed,
+                right,
+            } => {
                 self.drafts.retain(|id, draft| *id != question || draft.typed != typed);
                 // A slip in later practice does not undo a right answer.
                 if right || !self.is_solved(&question) {
-                    self.answers.insert(question, Answer { typed, solved: right, language, seed });
+                    self.answers
+                        .insert(question, StoredAnswer { typed, solved: right, language, seed });
                 }
             }
-            Change::Typed { question, draft } if draft.typed.is_empty() => {
+            ProgressChange::Typed { question, draft } if draft.typed.is_empty() => {
                 drop(self.drafts.remove(&question));
             }
-            Change::Typed { question, draft } => drop(self.drafts.insert(question, draft)),
-            Change::Homework { key, given } => drop(self.homework.insert(key, given)),
-            Change::Earned { question, stars } => {
+            ProgressChange::Typed { question, draft } => {
+                self.drafts.insert(question, draft);
+            }
+            ProgressChange::Homework { key, given } => {
+                self.homework.insert(key, given);
+            }
+            ProgressChange::Earned { question, stars } => {
                 let best = self.stars.entry(question).or_default();
                 *best = stars.max(*best);
             }
-            Change::Language(language) => self.language = language,
-            Change::Reset => {
+            ProgressChange::Language(language) => self.language = language,
+            ProgressChange::Reset => {
                 *self = Self {
                     language: self.language,
                     homework: std::mem::take(&mut self.homework),
@@ -125,10 +135,10 @@ impl Progress {
     }
 
     /// Where the student left off. A lesson that they finished and moved on from starts again.
-    pub fn place_to_resume(&self, lesson: &Arc<Lesson>) -> Place {
+    pub fn place_to_resume(&self, lesson: &Arc<Lesson>) -> LessonStep {
         let is_current = self.last_lesson.as_ref() == Some(&lesson.id);
         let index = self.step_in(lesson).filter(|step| is_current || step + 1 < lesson.length);
-        Place { lesson: lesson.clone(), index: index.unwrap_or(0) }
+        LessonStep { lesson: lesson.clone(), index: index.unwrap_or(0) }
     }
 
     pub fn is_missed(&self, question: &str) -> bool {

@@ -55,7 +55,7 @@ impl ColumnBuilder {
             (Self::Int(builder), Value::Int(value)) => builder.append_value(*value),
             (Self::Float(builder), Value::Float(value)) => builder.append_value(*value),
             (Self::ShortDecimal(builder), Value::Decimal(value)) => {
-                builder.append_value(*value as i64)
+                builder.append_value(*value as i64);
             }
             (Self::Decimal(builder), Value::Decimal(value)) => builder.append_value(*value),
             (Self::Str(builder), Value::Str(value)) => builder.append_value(value),

@@ -1,24 +1,24 @@
 //! What adaptive execution changed between two versions of a plan.
 
-use super::{Operator, Plan};
+use super::{ReadOperator, ReadPlan};
 use crate::plan::physical::Strategy;
 
 /// One change, in words.
-pub struct Change {
+pub struct DescribedChange {
     pub words: String,
     /// Nearly every run has small partitions merged, so that is not worth a finding.
     pub is_notable: bool,
 }
 
-impl Plan {
+impl ReadPlan {
     /// Subqueries and caches adapt on their own, and may be written any number of times.
-    fn count_in_main_query(&self, is_wanted: &dyn Fn(&Operator) -> bool) -> usize {
+    fn count_in_main_query(&self, is_wanted: &dyn Fn(&ReadOperator) -> bool) -> usize {
         let wanted = (0..self.operators.len()).filter(|index| is_wanted(&self.operators[*index]));
         wanted.filter(|index| !self.is_in_subquery(*index) && !self.is_cached(*index)).count()
     }
 
-    pub fn changes_from(&self, earlier: &Self) -> Vec<Change> {
-        let gained = |is_wanted: &dyn Fn(&Operator) -> bool| {
+    pub fn changes_from(&self, earlier: &Self) -> Vec<DescribedChange> {
+        let gained = |is_wanted: &dyn Fn(&ReadOperator) -> bool| {
             self.count_in_main_query(is_wanted) > earlier.count_in_main_query(is_wanted)
         };
         let mut changes = Vec::new();
@@ -27,7 +27,7 @@ impl Plan {
             {
                 let name = strategy.operator();
                 let words = format!("A join became a {name}, once its sides had been measured.");
-                changes.push(Change { words, is_notable: true });
+                changes.push(DescribedChange { words, is_notable: true });
             }
         }
         let reads = [
@@ -36,7 +36,7 @@ impl Plan {
         ];
         for (word, words, is_notable) in reads {
             if gained(&|read| read.detail.contains(word) && read.spark_name() == "AQEShuffleRead") {
-                changes.push(Change { words: words.to_owned(), is_notable });
+                changes.push(DescribedChange { words: words.to_owned(), is_notable });
             }
         }
         changes

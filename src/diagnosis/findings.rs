@@ -1,6 +1,6 @@
 //! What is worth a second look in a query, each with the lesson that explains it.
 
-use super::{JoinFacts, Operator, Plan, Role};
+use super::{JoinFacts, OperatorRole, ReadOperator, ReadPlan};
 use crate::plan::logical::{JoinType, Side};
 use crate::plan::physical::Strategy;
 use crate::trace::{Bytes, Rows};
@@ -40,13 +40,13 @@ pub struct StageLoad {
 
 /// A plan, and all that is known about its run.
 pub struct Evidence<'a> {
-    pub plan: &'a Plan,
+    pub plan: &'a ReadPlan,
     /// The plan before adaptive execution changed it.
-    pub initial: Option<&'a Plan>,
+    pub initial: Option<&'a ReadPlan>,
     /// An exchange's "data size": before compression for a shuffle, and as built for a broadcast.
-    pub size_of: &'a dyn Fn(&Operator) -> Option<Bytes>,
+    pub size_of: &'a dyn Fn(&ReadOperator) -> Option<Bytes>,
     /// Whether an operator of a cached plan ran, because this query filled the cache.
-    pub filled_cache: &'a dyn Fn(&Operator) -> bool,
+    pub filled_cache: &'a dyn Fn(&ReadOperator) -> bool,
     pub stages: Vec<StageLoad>,
     pub is_threshold_off: bool,
     /// Whether the figures are modelled, and so carry `≈`.
@@ -65,11 +65,13 @@ impl Evidence<'_> {
         for index in self.plan.inputs_first() {
             let operator = &self.plan.operators[index];
             let finding = match &operator.role {
-                Role::Join(join) if join.strategy.shuffles() => self.shuffled_join(index, join),
-                Role::Join(join) if join.strategy == Strategy::BroadcastHash => None,
-                Role::Join(join) => self.nested_loop(index, join),
-                Role::Broadcast { .. } => self.large_broadcast(operator),
-                Role::Shuffle(_) => {
+                OperatorRole::Join(join) if join.strategy.shuffles() => {
+                    self.shuffled_join(index, join)
+                }
+                OperatorRole::Join(join) if join.strategy == Strategy::BroadcastHash => None,
+                OperatorRole::Join(join) => self.nested_loop(index, join),
+                OperatorRole::Broadcast { .. } => self.large_broadcast(operator),
+                OperatorRole::Shuffle(_) => {
                     self.wasted_shuffle(operator).or_else(|| self.one_task(operator))
                 }
                 _ => None,
@@ -110,9 +112,9 @@ impl Evidence<'_> {
     }
 
     /// Whether an operator is known to give one row: it aggregates, with no groups.
-    fn gives_one_row(&self, operator: &Operator) -> bool {
+    fn gives_one_row(&self, operator: &ReadOperator) -> bool {
         match (&operator.role, operator.inputs.first()) {
-            (Role::Broadcast { .. } | Role::Project, Some(input)) => {
+            (OperatorRole::Broadcast { .. } | OperatorRole::Project, Some(input)) => {
                 self.gives_one_row(&self.plan.operators[*input])
             }
             _ => {
@@ -188,7 +190,7 @@ impl Evidence<'_> {
     fn unmeasured_join(
         &self,
         index: usize,
-        candidates: &[(&Operator, &Operator)],
+        candidates: &[(&ReadOperator, &ReadOperator)],
     ) -> Option<Finding> {
         let (small, large) = candidates.first().filter(|_| self.stages.is_empty())?;
         let small = &small.subject;
@@ -206,7 +208,7 @@ impl Evidence<'_> {
         Some(Finding::new("both sides shuffled", "same-join-two-plans", text))
     }
 
-    fn large_broadcast(&self, broadcast: &Operator) -> Option<Finding> {
+    fn large_broadcast(&self, broadcast: &ReadOperator) -> Option<Finding> {
         let size = self.figure((self.size_of)(broadcast).filter(|size| *size >= LARGE_BROADCAST)?);
         let subject = &broadcast.subject;
         let text =
@@ -215,13 +217,13 @@ impl Evidence<'_> {
     }
 
     /// The nearest operator above that does more than sort, regroup or pick columns.
-    fn reader_of(&self, exchange: &Operator) -> Option<&Operator> {
-        let above = |below: &Operator| Some(&self.plan.operators[below.parent?]);
+    fn reader_of(&self, exchange: &ReadOperator) -> Option<&ReadOperator> {
+        let above = |below: &ReadOperator| Some(&self.plan.operators[below.parent?]);
         std::iter::successors(above(exchange), |below| above(below))
             .find(|reader| !matches!(reader.spark_name(), "Sort" | "AQEShuffleRead" | "Project"))
     }
 
-    fn wasted_shuffle(&self, shuffle: &Operator) -> Option<Finding> {
+    fn wasted_shuffle(&self, shuffle: &ReadOperator) -> Option<Finding> {
         let is_wasted =
             shuffle.as_shuffle()?.is_requested && self.reader_of(shuffle)?.as_shuffle().is_some();
         let text = format!(
@@ -231,7 +233,7 @@ impl Evidence<'_> {
         is_wasted.then(|| Finding::new("extra shuffle", "reading-a-plan", text))
     }
 
-    fn one_task(&self, shuffle: &Operator) -> Option<Finding> {
+    fn one_task(&self, shuffle: &ReadOperator) -> Option<Finding> {
         let is_large = (self.size_of)(shuffle).is_none_or(|size| size >= SMALL_SIDE);
         let is_window =
             shuffle.gathers_all_rows() && self.reader_of(shuffle)?.spark_name() == "Window";

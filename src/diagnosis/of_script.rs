@@ -1,6 +1,6 @@
 //! The findings of a run in joinlab's own engine, whose plan is read as any printed one is.
 
-use super::{Evidence, Finding, Operator, Plan, PrintedPlan, Role, StageLoad};
+use super::{Evidence, Finding, OperatorRole, PrintedPlan, ReadOperator, ReadPlan, StageLoad};
 use crate::trace::{Bytes, End, Kind, NodeId, Outline, Stage, Trace};
 
 pub fn findings_of_script(trace: &Trace) -> Vec<Finding> {
@@ -10,7 +10,7 @@ pub fn findings_of_script(trace: &Trace) -> Vec<Finding> {
         return Vec::new();
     };
     use_names_of(outline, &mut printed.plan);
-    let size_of = |exchange: &Operator| {
+    let size_of = |exchange: &ReadOperator| {
         let node = Some(NodeId(exchange.plan_id?));
         match &trace.stages.iter().find(|stage| stage.end.node() == node)?.end {
             End::Broadcast(broadcast) => Some(broadcast.table?.bytes),
@@ -30,10 +30,11 @@ pub fn findings_of_script(trace: &Trace) -> Vec<Finding> {
 }
 
 /// `explain()` does not print the names that a script gave its tables.
-fn use_names_of(outline: &Outline, plan: &mut Plan) {
+fn use_names_of(outline: &Outline, plan: &mut ReadPlan) {
     let names = outline.nodes.iter().filter(|node| node.name == "Scan");
     let is_scan = |index: &usize| {
-        matches!(plan.operators[*index].role, Role::Scan | Role::Cache) && !plan.is_cached(*index)
+        matches!(plan.operators[*index].role, OperatorRole::Scan | OperatorRole::Cache)
+            && !plan.is_cached(*index)
     };
     let scans: Vec<_> = (0..plan.operators.len()).filter(is_scan).collect();
     // The two list subqueries in different places.

@@ -1,9 +1,9 @@
 //! A real plan as the plan pane shows it.
 
-use super::{Operator, Plan, Role};
+use super::{OperatorRole, ReadOperator, ReadPlan};
 use crate::trace::{NodeId, Outline, OutlineNode};
 
-impl Plan {
+impl ReadPlan {
     /// The tree without ids or wrappers, a line for each operator.
     pub fn tree_text(&self) -> String {
         self.outline(|_| NodeId(0), |_| None).text
@@ -13,7 +13,7 @@ impl Plan {
     pub fn outline(
         &self,
         id_of: impl Fn(usize) -> NodeId,
-        measured: impl Fn(&Operator) -> Option<String>,
+        measured: impl Fn(&ReadOperator) -> Option<String>,
     ) -> Outline {
         let mut nodes = Vec::<OutlineNode>::new();
         let mut text = String::new();
@@ -30,8 +30,8 @@ impl Plan {
                 name: operator.name.clone(),
                 detail: operator.detail.clone(),
                 brief_detail: brief_detail(operator),
-                needs_detail: operator.role == Role::Scan,
-                is_minor: operator.role == Role::Project && operator.inputs.len() == 1,
+                needs_detail: operator.role == OperatorRole::Scan,
+                is_minor: operator.role == OperatorRole::Project && operator.inputs.len() == 1,
                 purpose: operator.purpose(),
                 estimate: None,
                 measured: measured(operator),
@@ -43,10 +43,10 @@ impl Plan {
     }
 }
 
-fn brief_detail(operator: &Operator) -> Option<String> {
+fn brief_detail(operator: &ReadOperator) -> Option<String> {
     match &operator.role {
-        Role::Join(join) => join.type_name(),
-        Role::Shuffle(shuffle) if !shuffle.keys.is_empty() => {
+        OperatorRole::Join(join) => join.type_name(),
+        OperatorRole::Shuffle(shuffle) if !shuffle.keys.is_empty() => {
             Some(format!("by {}", shuffle.keys.join(", ")))
         }
         _ => None,

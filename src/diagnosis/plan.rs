@@ -17,7 +17,7 @@ const MOST_TABLES_IN_A_SUBJECT: usize = 4;
 
 /// What an operator is, as far as the travel of rows goes.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Role {
+pub enum OperatorRole {
     Scan,
     Project,
     Shuffle(Box<ShuffleFacts>),
@@ -42,13 +42,13 @@ pub enum Role {
 
 /// One line of a plan.
 #[derive(Debug)]
-pub struct Operator {
+pub struct ReadOperator {
     /// As it is written, so that it can be found again in Spark's UI.
     pub name: String,
     /// Its arguments, without ids. A scan's or a command's could hold a password, so those are left
     /// out.
     pub detail: String,
-    pub role: Role,
+    pub role: OperatorRole,
     /// The tables that its rows come from.
     pub subject: String,
     pub parent: Option<usize>,
@@ -63,37 +63,43 @@ pub struct Operator {
 
 /// A tree of operators of any kind.
 #[derive(Debug, Default)]
-pub struct Plan {
+pub struct ReadPlan {
     /// Parents first.
-    pub operators: Vec<Operator>,
+    pub operators: Vec<ReadOperator>,
 }
 
-fn role_of(written: &WrittenOperator) -> Role {
+fn role_of(written: &WrittenOperator) -> OperatorRole {
     let name = names::spark_name(written.name());
     let arguments = written.arguments();
     if let Some(strategy) = Strategy::ALL.into_iter().find(|known| known.operator() == name) {
-        return Role::Join(Box::new(JoinFacts::read(strategy, arguments)));
+        return OperatorRole::Join(Box::new(JoinFacts::read(strategy, arguments)));
     }
     match name {
-        "Exchange" => Role::Shuffle(Box::new(ShuffleFacts::read(arguments))),
-        "BroadcastExchange" => Role::Broadcast { is_hashed: !arguments.contains("Identity") },
-        "ReusedExchange" => Role::Reused { is_broadcast: arguments.contains("Broadcast") },
-        "Subquery" => Role::Subquery { prunes: written.simple_string.contains("dynamicpruning") },
-        "InMemoryTableScan" => Role::Cache,
-        "Scan" | "Range" => Role::Scan,
-        "Project" => Role::Project,
-        _ => Role::Other,
+        "Exchange" => OperatorRole::Shuffle(Box::new(ShuffleFacts::read(arguments))),
+        "BroadcastExchange" => {
+            OperatorRole::Broadcast { is_hashed: !arguments.contains("Identity") }
+        }
+        "ReusedExchange" => OperatorRole::Reused { is_broadcast: arguments.contains("Broadcast") },
+        "Subquery" => {
+            OperatorRole::Subquery { prunes: written.simple_string.contains("dynamicpruning") }
+        }
+        "InMemoryTableScan" => OperatorRole::Cache,
+        "Scan" | "Range" => OperatorRole::Scan,
+        "Project" => OperatorRole::Project,
+        _ => OperatorRole::Other,
     }
 }
 
-fn detail_of(written: &WrittenOperator, role: &Role) -> String {
+fn detail_of(written: &WrittenOperator, role: &OperatorRole) -> String {
     const SAFE: [&str; 7] =
         ["Filter", "Project", "Sort", "Aggregate", "AQEShuffleRead", "Limit", "Window"];
     let name = names::spark_name(written.name());
     let arguments = written.arguments();
     match role {
-        Role::Scan => written.table().unwrap_or_default(),
-        Role::Shuffle(_) | Role::Join(_) => without_ids(shortened(arguments, LONGEST_DETAIL)),
+        OperatorRole::Scan => written.table().unwrap_or_default(),
+        OperatorRole::Shuffle(_) | OperatorRole::Join(_) => {
+            without_ids(shortened(arguments, LONGEST_DETAIL))
+        }
         _ if SAFE.iter().any(|safe| name.ends_with(safe)) => {
             without_ids(shortened(arguments, LONGEST_DETAIL))
         }
@@ -105,7 +111,7 @@ fn shortened(text: &str, most: usize) -> &str {
     &text[..text.floor_char_boundary(most)]
 }
 
-impl Plan {
+impl ReadPlan {
     pub fn new(written: &WrittenOperator) -> Self {
         let mut plan = Self::default();
         plan.add(written, None);
@@ -114,9 +120,9 @@ impl Plan {
         plan
     }
 
-    fn push(&mut self, name: &str, role: Role, parent: Option<usize>) -> usize {
-        self.operators.push(Operator {
-            name: if role == Role::Scan { "Scan" } else { shortened(name, LONGEST_NAME) }
+    fn push(&mut self, name: &str, role: OperatorRole, parent: Option<usize>) -> usize {
+        self.operators.push(ReadOperator {
+            name: if role == OperatorRole::Scan { "Scan" } else { shortened(name, LONGEST_NAME) }
                 .to_owned(),
             detail: String::new(),
             role,
@@ -151,12 +157,12 @@ impl Plan {
         let mut inputs: Vec<_> =
             children.iter().map(|child| self.add(child, Some(index))).collect();
         while self.operators[index].as_join().is_some() && inputs.len() < Side::BOTH.len() {
-            inputs.push(self.push("…", Role::CutOff, Some(index)));
+            inputs.push(self.push("…", OperatorRole::CutOff, Some(index)));
         }
         inputs.extend(subqueries.iter().map(|subquery| self.add(subquery, Some(index))));
         match (&self.operators[index].role, inputs.first()) {
             // A log repeats the original below its reuse.
-            (Role::Reused { .. }, Some(&original)) => {
+            (OperatorRole::Reused { .. }, Some(&original)) => {
                 let original = &self.operators[original];
                 let shared = (original.accumulators.clone(), original.plan_id);
                 (self.operators[index].accumulators, self.operators[index].plan_id) = shared;
@@ -179,10 +185,10 @@ impl Plan {
             let exchange = |side| Some((side, self.exchange_under(index, side)?));
             let Some((side, exchange)) = sides.into_iter().find_map(exchange) else { continue };
             match &mut self.operators[exchange].role {
-                Role::Reused { is_broadcast } => *is_broadcast = true,
-                role => *role = Role::Broadcast { is_hashed },
+                OperatorRole::Reused { is_broadcast } => *is_broadcast = true,
+                role => *role = OperatorRole::Broadcast { is_hashed },
             }
-            if let Role::Join(join) = &mut self.operators[index].role {
+            if let OperatorRole::Join(join) = &mut self.operators[index].role {
                 join.build = Some(side);
             }
         }
@@ -190,12 +196,15 @@ impl Plan {
 
     /// Numbers the tables that have no name, and gives every operator its subject.
     pub(super) fn name_tables(&mut self) {
-        let is_unnamed = |scan: &&mut Operator| scan.role == Role::Scan && scan.detail.is_empty();
+        let is_unnamed =
+            |scan: &&mut ReadOperator| scan.role == OperatorRole::Scan && scan.detail.is_empty();
         for (number, scan) in (1..).zip(self.operators.iter_mut().filter(is_unnamed)) {
             scan.detail = format!("table {number}");
         }
-        let has_reuse =
-            self.operators.iter().any(|operator| matches!(operator.role, Role::Reused { .. }));
+        let has_reuse = self
+            .operators
+            .iter()
+            .any(|operator| matches!(operator.role, OperatorRole::Reused { .. }));
         let mut by_plan_id = HashMap::<u32, String>::new();
         // A reuse may come before its original, so it takes a second pass.
         for _ in 0..=usize::from(has_reuse) {
@@ -214,23 +223,23 @@ impl Plan {
         let operator = &self.operators[index];
         let original = || by_plan_id.get(&operator.plan_id?).cloned();
         let inputs = operator.inputs.iter().map(|input| &self.operators[*input]);
-        let sources = inputs.filter(|input| !matches!(input.role, Role::Subquery { .. }));
+        let sources = inputs.filter(|input| !matches!(input.role, OperatorRole::Subquery { .. }));
         let tables: IndexSet<_> = sources.flat_map(|input| input.subject.split('+')).collect();
         match operator.role {
-            Role::Scan => operator.detail.clone(),
-            Role::Reused { .. } => original().unwrap_or_else(|| "reused rows".to_owned()),
-            Role::Cache if !operator.detail.is_empty() => operator.detail.clone(),
-            Role::Cache if tables.is_empty() => "a cache".to_owned(),
+            OperatorRole::Scan => operator.detail.clone(),
+            OperatorRole::Reused { .. } => original().unwrap_or_else(|| "reused rows".to_owned()),
+            OperatorRole::Cache if !operator.detail.is_empty() => operator.detail.clone(),
+            OperatorRole::Cache if tables.is_empty() => "a cache".to_owned(),
             _ if tables.is_empty() => "other rows".to_owned(),
             _ => tables.into_iter().take(MOST_TABLES_IN_A_SUBJECT).collect::<Vec<_>>().join("+"),
         }
     }
 
     pub fn memory(&self) -> usize {
-        let texts = |operator: &Operator| {
+        let texts = |operator: &ReadOperator| {
             operator.name.len() + 2 * operator.detail.len() + operator.subject.len()
         };
-        self.operators.iter().map(|operator| size_of::<Operator>() + texts(operator)).sum()
+        self.operators.iter().map(|operator| size_of::<ReadOperator>() + texts(operator)).sum()
     }
 
     /// The place of each operator, after those of its inputs.
@@ -265,11 +274,12 @@ impl Plan {
     }
 
     pub fn is_cached(&self, index: usize) -> bool {
-        self.upwards(index).skip(1).any(|above| self.operators[above].role == Role::Cache)
+        self.upwards(index).skip(1).any(|above| self.operators[above].role == OperatorRole::Cache)
     }
 
     pub fn is_in_subquery(&self, index: usize) -> bool {
-        self.upwards(index).any(|above| matches!(self.operators[above].role, Role::Subquery { .. }))
+        self.upwards(index)
+            .any(|above| matches!(self.operators[above].role, OperatorRole::Subquery { .. }))
     }
 
     /// The operator at the top of the stage that runs this one's work. For an exchange, that is
@@ -285,7 +295,7 @@ impl Plan {
         let mut waiting = self.operators[top].inputs.clone();
         while let Some(index) = waiting.pop() {
             let operator = &self.operators[index];
-            if operator.ends_stage() || matches!(operator.role, Role::Reused { .. }) {
+            if operator.ends_stage() || matches!(operator.role, OperatorRole::Reused { .. }) {
                 read.push(index);
             } else {
                 inside.push(index);
@@ -297,7 +307,7 @@ impl Plan {
     }
 
     /// One of the two inputs of the join at `index`.
-    pub fn side(&self, index: usize, side: Side) -> &Operator {
+    pub fn side(&self, index: usize, side: Side) -> &ReadOperator {
         &self.operators[self.operators[index].inputs[side as usize]]
     }
 
@@ -308,13 +318,13 @@ impl Plan {
             index = *self.operators[index].inputs.first()?;
         }
         let found = &self.operators[index];
-        (found.is_exchange() || matches!(found.role, Role::Reused { .. })).then_some(index)
+        (found.is_exchange() || matches!(found.role, OperatorRole::Reused { .. })).then_some(index)
     }
 
     /// The names that joinlab does not know.
     pub fn unknown_names(&self) -> Vec<&str> {
-        let is_unknown = |operator: &&Operator| {
-            operator.role == Role::Other
+        let is_unknown = |operator: &&ReadOperator| {
+            operator.role == OperatorRole::Other
                 && purpose_of(operator.spark_name()).is_none()
                 && !names::is_wrapper(&operator.name)
         };
@@ -324,10 +334,10 @@ impl Plan {
     }
 }
 
-impl Operator {
+impl ReadOperator {
     pub fn spark_name(&self) -> &str {
         match self.role {
-            Role::Broadcast { .. } => "BroadcastExchange",
+            OperatorRole::Broadcast { .. } => "BroadcastExchange",
             _ => names::spark_name(&self.name),
         }
     }
@@ -337,11 +347,11 @@ impl Operator {
     }
 
     pub fn as_join(&self) -> Option<&JoinFacts> {
-        if let Role::Join(join) = &self.role { Some(join) } else { None }
+        if let OperatorRole::Join(join) = &self.role { Some(join) } else { None }
     }
 
     pub fn as_shuffle(&self) -> Option<&ShuffleFacts> {
-        if let Role::Shuffle(shuffle) = &self.role { Some(shuffle) } else { None }
+        if let OperatorRole::Shuffle(shuffle) = &self.role { Some(shuffle) } else { None }
     }
 
     pub(super) fn gathers_all_rows(&self) -> bool {
@@ -349,10 +359,10 @@ impl Operator {
     }
 
     pub fn is_exchange(&self) -> bool {
-        matches!(self.role, Role::Shuffle(_) | Role::Broadcast { .. })
+        matches!(self.role, OperatorRole::Shuffle(_) | OperatorRole::Broadcast { .. })
     }
 
     fn ends_stage(&self) -> bool {
-        self.is_exchange() || matches!(self.role, Role::Subquery { .. })
+        self.is_exchange() || matches!(self.role, OperatorRole::Subquery { .. })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Evidence, Finding, Plan, Role, text};
+use super::{Evidence, Finding, OperatorRole, ReadPlan, text};
 use crate::error::Result;
 use crate::trace::{Bytes, NodeId, Outline};
 
@@ -10,8 +10,8 @@ use crate::trace::{Bytes, NodeId, Outline};
 #[derive(Debug)]
 pub struct PrintedPlan {
     /// Of an adaptive plan that is printed twice, the final one.
-    pub plan: Plan,
-    pub(super) initial: Option<Plan>,
+    pub plan: ReadPlan,
+    pub(super) initial: Option<ReadPlan>,
     /// Whether adaptive execution may still change it.
     pub may_change: bool,
     /// Its lines, out of the table or the log that they were in.
@@ -29,7 +29,7 @@ impl PrintedPlan {
     /// An operator's id is its place in the plan.
     pub fn outline(&self) -> Outline {
         let outline =
-            self.plan.outline(|index| NodeId(index as u32), super::Operator::printed_size);
+            self.plan.outline(|index| NodeId(index as u32), super::ReadOperator::printed_size);
         Outline { text: self.text.clone(), ..outline }
     }
 
@@ -44,12 +44,15 @@ impl PrintedPlan {
             is_modelled: false,
         };
         let mut findings = evidence.findings();
-        let is_cut = |operator: &super::Operator| {
+        let is_cut = |operator: &super::ReadOperator| {
             let is_source = matches!(
                 operator.role,
-                Role::Scan | Role::Cache | Role::Reused { .. } | Role::Subquery { .. }
+                OperatorRole::Scan
+                    | OperatorRole::Cache
+                    | OperatorRole::Reused { .. }
+                    | OperatorRole::Subquery { .. }
             );
-            let may_be_source = operator.role == Role::Other
+            let may_be_source = operator.role == OperatorRole::Other
                 && !matches!(
                     operator.spark_name(),
                     "Sort" | "Filter" | "HashAggregate" | "AQEShuffleRead"

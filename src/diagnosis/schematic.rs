@@ -1,6 +1,6 @@
 //! A small script whose join moves rows as a real one does, for the lanes to play.
 
-use super::{JoinFacts, Plan};
+use super::{JoinFacts, ReadPlan};
 use crate::plan::logical::{JoinType, Side};
 use crate::plan::physical::Strategy;
 
@@ -32,7 +32,7 @@ fn sql_join_type(join: &JoinFacts) -> &'static str {
     }
 }
 
-impl Plan {
+impl ReadPlan {
     /// PySpark for the join at `index`, with its strategy, its type, and the names of its tables.
     pub fn schematic_script(&self, index: usize, join: &JoinFacts) -> String {
         let small = join.build.unwrap_or(Side::Right);

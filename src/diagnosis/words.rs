@@ -1,16 +1,16 @@
 //! What an operator does, and how a join's rows will travel, in plain words.
 
-use super::{JoinFacts, Operator, Plan, Role, ShuffleFacts};
+use super::{JoinFacts, OperatorRole, ReadOperator, ReadPlan, ShuffleFacts};
 use crate::plan::logical::{JoinType, Side};
 use crate::plan::physical::Strategy;
 use crate::plan::purposes::purpose_of;
 use crate::trace::Routing;
 use crate::words::{count, listed};
 
-impl Operator {
+impl ReadOperator {
     pub fn purpose(&self) -> &'static str {
         match self.role {
-            Role::CutOff => "The text ends before this input.",
+            OperatorRole::CutOff => "The text ends before this input.",
             _ if self.is_partial_aggregate() => crate::plan::purposes::PARTIAL_AGGREGATE,
             _ => purpose_of(self.spark_name())
                 .unwrap_or("joinlab does not understand this operator."),
@@ -80,17 +80,17 @@ fn rows_kept(kind: &JoinType) -> &'static str {
     }
 }
 
-impl Plan {
+impl ReadPlan {
     /// What an exchange does with its rows, as a sentence.
     pub fn describe_exchange(&self, index: usize) -> String {
         let exchange = &self.operators[index];
         let size = exchange.printed_size().map_or_default(|size| format!(" ({size})"));
         let verb = match &exchange.role {
-            Role::Shuffle(shuffle) => format!("are shuffled{}", shuffle.manner()),
-            Role::Reused { is_broadcast: false } => {
+            OperatorRole::Shuffle(shuffle) => format!("are shuffled{}", shuffle.manner()),
+            OperatorRole::Reused { is_broadcast: false } => {
                 "come from a shuffle that is used again".to_owned()
             }
-            Role::Reused { .. } => "come from a broadcast that is used again".to_owned(),
+            OperatorRole::Reused { .. } => "come from a broadcast that is used again".to_owned(),
             _ => "are copied to every executor".to_owned(),
         };
         format!("The rows of {}{size} {verb}.", exchange.subject)
@@ -115,7 +115,7 @@ impl Plan {
     }
 
     fn inputs_are_cut_off(&self, join: usize) -> bool {
-        Side::BOTH.into_iter().any(|side| self.side(join, side).role == Role::CutOff)
+        Side::BOTH.into_iter().any(|side| self.side(join, side).role == OperatorRole::CutOff)
     }
 
     /// What the join at `index` joins, and how the rows of each side get there.

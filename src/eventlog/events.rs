@@ -9,10 +9,10 @@ use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
 
 use super::json::{EndReason, Event, Properties, TaskInfo, TaskMetrics};
-use super::source::Source;
-use super::{Ending, Log, LoggedStage, LoggedTask, Outcome, Query};
-use crate::data::files::import::Progress;
-use crate::diagnosis::{Metric, Plan};
+use super::source::LogParts;
+use super::{Ending, Log, LoggedQuery, LoggedStage, LoggedTask, TaskEnding};
+use crate::data::files::import::ReportProgress;
+use crate::diagnosis::{Metric, ReadPlan};
 use crate::error::{Error, Result};
 use crate::limits::{self, Budget, Reservation};
 use crate::plan::Settings;
@@ -34,7 +34,7 @@ const JOIN_SETTINGS: [&str; 6] = [
 struct Reader {
     log: Log,
     settings: BTreeMap<&'static str, String>,
-    queries: IndexMap<u64, Query>,
+    queries: IndexMap<u64, LoggedQuery>,
     /// Each stage's query, and its place among that query's stages.
     stages: HashMap<u64, (u64, usize)>,
     executors: IndexSet<String>,
@@ -55,8 +55,9 @@ fn first_line(text: &str, most: usize) -> String {
 
 impl Reader {
     fn add(&mut self, event: Event) -> Result<()> {
-        let plan = event.plan.as_ref().map(Plan::new);
-        self.memory.grow(plan.as_ref().map_or(0, Plan::memory) + 4 * size_of::<LoggedTask>())?;
+        let plan = event.plan.as_ref().map(ReadPlan::new);
+        self.memory
+            .grow(plan.as_ref().map_or(0, ReadPlan::memory) + 4 * size_of::<LoggedTask>())?;
         let kind = event.kind.rsplit("SparkListener").next().unwrap_or_default();
         match (kind, plan, self.queries.get_mut(&event.query)) {
             ("LogStart" | "DBCEventLoggingListenerMetadata", ..) => {
@@ -67,7 +68,7 @@ impl Reader {
             ("SQLExecutionStart", Some(plan), None) => {
                 let mut settings = self.settings.clone();
                 settings.extend(join_settings(event.settings));
-                let query = Query {
+                let query = LoggedQuery {
                     id: event.query,
                     description: first_line(
                         &event.description.unwrap_or_default(),
@@ -76,7 +77,7 @@ impl Reader {
                     started: event.time,
                     settings,
                     plans: vec![plan],
-                    ..Query::default()
+                    ..LoggedQuery::default()
                 };
                 self.queries.insert(query.id, query);
             }
@@ -137,11 +138,11 @@ impl Reader {
         };
         let executor = self.executors.get_index_of(&*info.executor);
         let outcome = match &*reason.name {
-            "Success" => Outcome::Succeeded,
-            "TaskKilled" | "TaskCommitDenied" => Outcome::Killed,
+            "Success" => TaskEnding::Succeeded,
+            "TaskKilled" | "TaskCommitDenied" => TaskEnding::Killed,
             // This repeats the event of a task that ran earlier.
             "Resubmitted" => return stage.resubmitted += 1,
-            _ => Outcome::Failed,
+            _ => TaskEnding::Failed,
         };
         stage.tasks.push(LoggedTask {
             executor: executor
@@ -158,7 +159,7 @@ impl Reader {
             spilled_bytes: metrics.spilled.min(MOST),
         });
         // A partition that was computed twice counts once, as it does in Spark's UI.
-        if outcome == Outcome::Succeeded
+        if outcome == TaskEnding::Succeeded
             && stage.finished.insert(
                 info.partition
                     .and_then(|partition| partition.try_into().ok())
@@ -250,15 +251,15 @@ impl Reader {
     }
 }
 
-pub fn read(path: &Path, budget: &Budget, progress: &Progress) -> Result<Log> {
-    read_source(Source::find(path)?, budget, progress)
+pub fn read(path: &Path, budget: &Budget, progress: &ReportProgress) -> Result<Log> {
+    read_source(LogParts::find(path)?, budget, progress)
 }
 
 pub fn read_built_in(name: &str, bytes: &'static [u8], budget: &Budget) -> Result<Log> {
-    read_source(Source::BuiltIn(name.into(), bytes), budget, &|_| {})
+    read_source(LogParts::BuiltIn(name.into(), bytes), budget, &|_| {})
 }
 
-fn read_source(mut source: Source, budget: &Budget, progress: &Progress) -> Result<Log> {
+fn read_source(mut source: LogParts, budget: &Budget, progress: &ReportProgress) -> Result<Log> {
     let total = source.stored_bytes().max(1);
     let consumed = Cell::new(0);
     let reported = Cell::new(0);

@@ -1,7 +1,7 @@
 //! What a log can tell `diagnosis` about a query.
 
-use super::{LoggedStage, Query};
-use crate::diagnosis::{Evidence, Finding, Metric, Operator, StageLoad};
+use super::{LoggedQuery, LoggedStage};
+use crate::diagnosis::{Evidence, Finding, Metric, ReadOperator, StageLoad};
 use crate::trace::Bytes;
 
 fn load_of(stage: &LoggedStage) -> StageLoad {
@@ -14,7 +14,7 @@ fn load_of(stage: &LoggedStage) -> StageLoad {
     }
 }
 
-impl Query {
+impl LoggedQuery {
     pub fn findings(&self) -> Vec<Finding> {
         let threshold = self.settings.get("spark.sql.autoBroadcastJoinThreshold");
         let evidence = Evidence {
@@ -30,7 +30,7 @@ impl Query {
     }
 
     /// Whether one of this query's own tasks ran the operator.
-    pub fn has_measured(&self, operator: &Operator) -> bool {
+    pub fn has_measured(&self, operator: &ReadOperator) -> bool {
         [Metric::Rows, Metric::DataSize]
             .into_iter()
             .any(|metric| self.value(operator, metric).is_some())

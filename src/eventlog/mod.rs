@@ -14,14 +14,14 @@ mod to_trace;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub use self::events::{read, read_built_in};
-use crate::diagnosis::{Metric, Operator, Plan, Role};
+use crate::diagnosis::{Metric, OperatorRole, ReadOperator, ReadPlan};
 
 /// One application's log.
 #[derive(Debug, Default)]
 pub struct Log {
     pub spark_version: String,
     /// Those that ran a task, in the order that they started.
-    pub queries: Vec<Query>,
+    pub queries: Vec<LoggedQuery>,
     /// Spark's id for each executor. A task names one by its place here.
     pub executors: Vec<String>,
     /// Whether the application was seen to end.
@@ -32,7 +32,7 @@ pub struct Log {
 
 /// One query of a log, with its plans and its stages.
 #[derive(Debug, Default)]
-pub struct Query {
+pub struct LoggedQuery {
     /// As in the SQL tab of Spark's UI.
     pub id: u64,
     pub description: String,
@@ -41,7 +41,7 @@ pub struct Query {
     pub ending: Ending,
     pub settings: BTreeMap<&'static str, String>,
     /// One for each time that it changed. There is always one.
-    pub plans: Vec<Plan>,
+    pub plans: Vec<ReadPlan>,
     /// Those that ran a task, in the order that they started.
     pub stages: Vec<LoggedStage>,
     /// What the driver measured, by accumulator.
@@ -77,7 +77,7 @@ pub struct LoggedTask {
     pub executor: usize,
     pub launched: u64,
     pub ended: u64,
-    pub outcome: Outcome,
+    pub outcome: TaskEnding,
     pub input_bytes: u64,
     pub input_rows: u64,
     pub local_bytes: u64,
@@ -89,7 +89,7 @@ pub struct LoggedTask {
 
 /// How a try at a task ended, as Spark's UI counts it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Outcome {
+pub enum TaskEnding {
     #[default]
     Succeeded,
     Failed,
@@ -98,8 +98,8 @@ pub enum Outcome {
 }
 
 /// An exchange that ran, with Spark's own figures for it.
-pub struct Exchange<'a> {
-    pub operator: &'a Operator,
+pub struct LoggedExchange<'a> {
+    pub operator: &'a ReadOperator,
     pub rows: u64,
     /// Spark's "data size": before compression for a shuffle, and as built for a broadcast.
     pub bytes: u64,
@@ -107,7 +107,7 @@ pub struct Exchange<'a> {
 
 impl LoggedTask {
     pub fn succeeded(&self) -> bool {
-        self.outcome == Outcome::Succeeded
+        self.outcome == TaskEnding::Succeeded
     }
 
     pub fn fetched_bytes(&self) -> u64 {
@@ -124,7 +124,7 @@ impl LoggedStage {
         self.tasks.iter().map(figure).fold(0, u64::saturating_add)
     }
 
-    pub fn value(&self, operator: &Operator, metric: Metric) -> Option<u64> {
+    pub fn value(&self, operator: &ReadOperator, metric: Metric) -> Option<u64> {
         self.totals.get(&operator.accumulator(metric)?).copied()
     }
 
@@ -137,12 +137,12 @@ impl LoggedStage {
     }
 }
 
-impl Query {
+impl LoggedQuery {
     pub fn sum(&self, figure: impl Fn(&LoggedTask) -> u64) -> u64 {
         self.stages.iter().map(|stage| stage.sum(&figure)).fold(0, u64::saturating_add)
     }
 
-    pub fn value(&self, operator: &Operator, metric: Metric) -> Option<u64> {
+    pub fn value(&self, operator: &ReadOperator, metric: Metric) -> Option<u64> {
         let by_driver = self.driver_totals.get(&operator.accumulator(metric)?).copied();
         by_driver.or_else(|| {
             self.stages
@@ -160,17 +160,17 @@ impl Query {
         end.saturating_sub(self.started)
     }
 
-    pub fn final_plan(&self) -> &Plan {
+    pub fn final_plan(&self) -> &ReadPlan {
         &self.plans[self.plans.len() - 1]
     }
 
     /// Inputs first. One that ran counts even if a later plan has no use for it.
-    pub fn exchanges(&self) -> Vec<Exchange<'_>> {
+    pub fn exchanges(&self) -> Vec<LoggedExchange<'_>> {
         let mut seen = HashSet::new();
-        let exchange = |operator: &'_ Operator| {
+        let exchange = |operator: &'_ ReadOperator| {
             let rows = match operator.role {
-                Role::Shuffle(_) => self.value(operator, Metric::RowsWritten),
-                Role::Broadcast { .. } => self
+                OperatorRole::Shuffle(_) => self.value(operator, Metric::RowsWritten),
+                OperatorRole::Broadcast { .. } => self
                     .value(operator, Metric::Rows)
                     .or(self.value(operator, Metric::DataSize).map(|_| 0)),
                 _ => None,
@@ -182,7 +182,7 @@ impl Query {
                 plan.inputs_first().into_iter().map(|index| &plan.operators[index])
             });
         let ran = operators.filter_map(|operator| {
-            exchange(operator).map(|(rows, bytes)| Exchange { operator, rows, bytes })
+            exchange(operator).map(|(rows, bytes)| LoggedExchange { operator, rows, bytes })
         });
         ran.filter(|exchange| seen.insert(exchange.operator.accumulator(Metric::DataSize)))
             .collect()

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 const MOST_ENTRIES: usize = 2_000;
 
 /// The parts of one application's log, in order.
-pub(super) enum Source {
+pub(super) enum LogParts {
     Files(Vec<PathBuf>),
     Zip { path: PathBuf, archive: ZipArchive<File>, names: Vec<String> },
     BuiltIn(PathBuf, &'static [u8]),
@@ -59,7 +59,7 @@ fn parts_among(names: &[String]) -> Vec<String> {
 /// Collects the logs under a folder, with the path that names each, until there are two.
 fn search(
     folder: &Path,
-    found: &mut Vec<(PathBuf, Source)>,
+    found: &mut Vec<(PathBuf, LogParts)>,
     entries_left: &mut usize,
 ) -> Result<()> {
     let entries = crate::data::files::entries(folder)?;
@@ -69,7 +69,7 @@ fn search(
     paths.sort();
     let parts =
         parts_among(&paths.iter().filter(|path| path.is_file()).map(name).collect::<Vec<_>>());
-    let mut whole = Source::Files(parts.iter().map(|part| folder.join(part)).collect());
+    let mut whole = LogParts::Files(parts.iter().map(|part| folder.join(part)).collect());
     if whole.starts_as_a_log() {
         found.push((folder.to_owned(), whole));
         return Ok(());
@@ -83,7 +83,7 @@ fn search(
             // A folder that cannot be read holds no log that joinlab could suggest.
             search(&path, found, entries_left).ok();
         } else if path.is_file()
-            && let Ok(mut source) = Source::find(&path)
+            && let Ok(mut source) = LogParts::find(&path)
             && source.starts_as_a_log()
         {
             found.push((path, source));
@@ -92,7 +92,7 @@ fn search(
     Ok(())
 }
 
-impl Source {
+impl LogParts {
     pub fn find(path: &Path) -> Result<Self> {
         if path.is_dir() {
             return Self::in_folder(path);

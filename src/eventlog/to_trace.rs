@@ -6,19 +6,19 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::outline::{self, exchange_id, node_id};
-use super::{Ending, Log, LoggedStage, LoggedTask, Query};
-use crate::diagnosis::{Metric, Operator, Plan, Role};
+use super::{Ending, Log, LoggedQuery, LoggedStage, LoggedTask};
+use crate::diagnosis::{Metric, OperatorRole, ReadOperator, ReadPlan};
 use crate::error::Error;
 use crate::trace::{
     self, Amount, Block, Broadcast, BroadcastForm, BuiltTable, Bytes, End, Fetched, Kind,
-    LoggedRun, NodeId, Output, PlanChange, Rows, Shuffle, Source, Trace,
+    LoggedRun, NodeId, Output, PlanChange, Rows, Shuffle, Trace, TraceSource,
 };
 
 /// A query with more stages than this is cut short.
 const MOST_STAGES: usize = 500;
 
 impl Log {
-    pub fn trace(&self, query: &Query) -> Trace {
+    pub fn trace(&self, query: &LoggedQuery) -> Trace {
         let tasks = query.stages.iter().flat_map(|stage| &stage.tasks);
         let mut used = Vec::from_iter(tasks.map(|task| task.executor).collect::<BTreeSet<_>>());
         used.sort_by_key(|executor| (self.executors[*executor].len(), &self.executors[*executor]));
@@ -32,7 +32,7 @@ impl Log {
             Ending::Finished(_) | Ending::NotSeen => None,
         };
         Trace {
-            source: Source::EventLog(LoggedRun {
+            source: TraceSource::EventLog(LoggedRun {
                 executor_ids: used.iter().map(|used| self.executors[*used].clone()).collect(),
                 milliseconds: query.duration(),
                 is_cut_short: matches!(query.ending, Ending::NotSeen),
@@ -48,10 +48,10 @@ impl Log {
 }
 
 /// The top of the part of the plan that a stage ran, as far as its metrics tell.
-fn top_of(plan: &Plan, stage: &LoggedStage) -> Option<usize> {
+fn top_of(plan: &ReadPlan, stage: &LoggedStage) -> Option<usize> {
     let first_with = |metric| {
         plan.operators.iter().position(|operator| {
-            let is_reused = matches!(operator.role, Role::Reused { .. });
+            let is_reused = matches!(operator.role, OperatorRole::Reused { .. });
             let only_reads = metric == Metric::RowsWritten && is_reused;
             !only_reads && stage.value(operator, metric).is_some()
         })
@@ -75,13 +75,13 @@ fn operator(node: NodeId, kind: Kind, subject: String, outputs: Vec<Output>) -> 
     }
 }
 
-fn subjects<'a>(operators: impl Iterator<Item = &'a Operator>) -> String {
+fn subjects<'a>(operators: impl Iterator<Item = &'a ReadOperator>) -> String {
     let names: Vec<_> = operators.map(|operator| operator.subject.as_str()).collect();
     if names.is_empty() { "rows".to_owned() } else { names.join("+") }
 }
 
 struct Converter<'a> {
-    query: &'a Query,
+    query: &'a LoggedQuery,
     /// The trace's number for each of the log's executors.
     executors: HashMap<usize, usize>,
     stages: Vec<trace::Stage>,
@@ -95,7 +95,7 @@ impl Converter<'_> {
         let (inside, read) = top.map_or_default(|top| plan.stage(top));
         let ran = || inside.iter().rev().map(|at| &plan.operators[*at]);
 
-        let joins = ran().filter(|operator| matches!(operator.role, Role::Join(..)));
+        let joins = ran().filter(|operator| matches!(operator.role, OperatorRole::Join(..)));
         let kind = Kind::Tasks { joins: joins.map(|join| join.name.clone()).collect() };
         let subject = subjects(top.iter().map(|top| &plan.operators[*top]));
         let outputs = self.outputs(stage, |task, output| Output {
@@ -108,7 +108,7 @@ impl Converter<'_> {
             ..operator(NodeId(u32::MAX), kind, subject, outputs)
         };
 
-        let rows_of = |operator: &Operator| {
+        let rows_of = |operator: &ReadOperator| {
             let is_shuffle = operator.as_shuffle().is_some();
             stage.value(operator, if is_shuffle { Metric::RowsWritten } else { Metric::Rows })
         };
@@ -148,7 +148,7 @@ impl Converter<'_> {
     }
 
     /// The earlier stage that wrote an exchange.
-    fn writer_of(&self, plan: &Plan, exchange: usize) -> Option<usize> {
+    fn writer_of(&self, plan: &ReadPlan, exchange: usize) -> Option<usize> {
         let node = exchange_id(&plan.operators[exchange])?;
         self.stages.iter().rposition(|stage| stage.end.node() == Some(node))
     }
@@ -162,7 +162,7 @@ impl Converter<'_> {
         let plan = &self.query.plans[stage.plan];
         let mut inputs = Vec::new();
         let scans: Vec<_> =
-            inside.iter().filter(|at| plan.operators[**at].role == Role::Scan).collect();
+            inside.iter().filter(|at| plan.operators[**at].role == OperatorRole::Scan).collect();
         if let Some(first) = scans.first() {
             let outputs = self.outputs(stage, |task, output| Output {
                 amount: Amount::new(task.input_rows, task.input_bytes),
@@ -205,7 +205,7 @@ impl Converter<'_> {
         let goes_on =
             |next: &LoggedStage| next.plan == stage.plan && top_of(plan, next) == Some(top);
         match (&exchange.role, self.query.value(exchange, Metric::DataSize)) {
-            (Role::Shuffle(_), _) if stage.sum(|task| task.written_bytes) > 0 => {
+            (OperatorRole::Shuffle(_), _) if stage.sum(|task| task.written_bytes) > 0 => {
                 End::Shuffle(Shuffle {
                     node,
                     routing: None,
@@ -214,7 +214,7 @@ impl Converter<'_> {
                     hot_key: None,
                 })
             }
-            (Role::Broadcast { is_hashed }, Some(bytes))
+            (OperatorRole::Broadcast { is_hashed }, Some(bytes))
                 if !self.query.stages.get(index + 1).is_some_and(goes_on) =>
             {
                 let rows = Rows(self.query.value(exchange, Metric::Rows).unwrap_or(0));

@@ -19,7 +19,7 @@ pub enum Rival {
 }
 
 /// One side of a race.
-pub struct Runner {
+pub struct Racer {
     pub title: String,
     /// Only in a race between strategies.
     pub strategy: Option<Strategy>,
@@ -28,15 +28,15 @@ pub struct Runner {
 }
 
 /// A race that has been run.
-pub struct Comparison {
-    pub sides: [Runner; 2],
+pub struct RaceResult {
+    pub sides: [Racer; 2],
     /// The strategy that Spark picks by itself.
     pub chosen: Option<Strategy>,
     /// All that the query could be run by.
     pub legal: Vec<Strategy>,
 }
 
-impl Runner {
+impl Racer {
     fn new(title: &str, strategy: Option<Strategy>, trace: Arc<Trace>) -> Self {
         Self {
             title: title.to_owned(),
@@ -47,23 +47,23 @@ impl Runner {
     }
 }
 
-impl Comparison {
+impl RaceResult {
     /// Two runs, each with its title.
     pub(crate) fn before_and_after(sides: [(&str, Arc<Trace>); 2]) -> Self {
-        let sides = sides.map(|(title, trace)| Runner::new(title, None, trace));
+        let sides = sides.map(|(title, trace)| Racer::new(title, None, trace));
         Self { sides, chosen: None, legal: Vec::new() }
     }
 }
 
 impl Experiment {
-    pub fn compare(&self, rival: &Rival) -> Result<Comparison> {
+    pub fn compare(&self, rival: &Rival) -> Result<RaceResult> {
         let seen = self.run().trace()?;
         match rival {
             Rival::Strategies(wanted) => self.compare_strategies(&seen, *wanted),
             Rival::Changed { after, titles: [first, second] } => {
                 let mut after = Self::clone(after);
                 after.environment.budget = self.environment.budget.clone();
-                Ok(Comparison::before_and_after([(first, seen), (second, after.run().trace()?)]))
+                Ok(RaceResult::before_and_after([(first, seen), (second, after.run().trace()?)]))
             }
         }
     }
@@ -73,7 +73,7 @@ impl Experiment {
         &self,
         seen: &Arc<Trace>,
         wanted: Option<[Strategy; 2]>,
-    ) -> Result<Comparison> {
+    ) -> Result<RaceResult> {
         const USUAL_FIRST: [Strategy; 5] = [
             Strategy::SortMerge,
             Strategy::BroadcastHash,
@@ -101,8 +101,8 @@ impl Experiment {
             } else {
                 self.forced(strategy, seen).run().trace()?
             };
-            Ok::<_, Error>(Runner::new(strategy.title(), Some(strategy), trace))
+            Ok::<_, Error>(Racer::new(strategy.title(), Some(strategy), trace))
         };
-        Ok(Comparison { sides: [side(left)?, side(right)?], chosen: Some(choice.winner), legal })
+        Ok(RaceResult { sides: [side(left)?, side(right)?], chosen: Some(choice.winner), legal })
     }
 }

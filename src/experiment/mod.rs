@@ -6,7 +6,7 @@ mod comparison;
 mod sweep;
 
 pub use advice::Advice;
-pub use comparison::{Comparison, Rival, Runner};
+pub use comparison::{RaceResult, Racer, Rival};
 pub use sweep::{Sweep, SweepPoint};
 
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::plan::Size;
 use crate::plan::logical::Side;
 use crate::plan::physical::Strategy;
-use crate::script::{self, Action, Environment, Language, Outcome, Transcript};
+use crate::script::{self, ActionRun, Environment, Language, Outcome, Transcript};
 use crate::trace::{Bytes, Kind, Operator, Trace};
 
 /// A script and all that it needs to run.
@@ -37,7 +37,7 @@ pub struct Observation {
 }
 
 impl Observation {
-    pub fn action(&self) -> Option<&Action> {
+    pub fn action(&self) -> Option<&ActionRun> {
         self.outcome.actions.get(self.watched?)
     }
 

@@ -3,11 +3,11 @@
 use serde_json::json;
 
 use super::Handout;
-use super::film::{Film, Look, Run, Setting};
+use super::film::{CellStyle, Film, Run, Setting};
 use crate::error::Result;
 
 fn styled(film: &Film, run: &Run) -> String {
-    let Look { ink, paper, is_bold, is_underlined, is_crossed_out } = film.looks[run.look];
+    let CellStyle { ink, paper, is_bold, is_underlined, is_crossed_out } = film.looks[run.look];
     let colour = |(layer, wanted, plain): (u8, u32, u32)| {
         let [_, red, green, blue] = wanted.to_be_bytes();
         (wanted != plain).then(|| format!(";{layer};2;{red};{green};{blue}"))

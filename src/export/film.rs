@@ -22,7 +22,7 @@ pub struct Film {
     pub size: (u16, u16),
     /// The ink and the paper where a cell names none.
     pub plain: [u32; 2],
-    pub looks: IndexSet<Look>,
+    pub looks: IndexSet<CellStyle>,
     pub lines: IndexSet<Vec<Run>>,
     /// One for each press of a key.
     pub clips: Vec<Clip>,
@@ -45,7 +45,7 @@ pub struct Run {
 
 /// The colours and the style of a cell.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Look {
+pub struct CellStyle {
     pub ink: u32,
     pub paper: u32,
     pub is_bold: bool,
@@ -81,7 +81,7 @@ pub fn is_braille(text: &str) -> bool {
     text.starts_with(|letter| ('\u{2800}'..='\u{28ff}').contains(&letter))
 }
 
-impl Look {
+impl CellStyle {
     pub fn decoration(self) -> &'static str {
         if self.is_crossed_out {
             "line-through"
@@ -151,7 +151,7 @@ impl Film {
         let is_bold = has(Modifier::BOLD);
         let is_underlined = has(Modifier::UNDERLINED);
         let is_crossed_out = has(Modifier::CROSSED_OUT);
-        self.looks.insert_full(Look { ink, paper, is_bold, is_underlined, is_crossed_out }).0
+        self.looks.insert_full(CellStyle { ink, paper, is_bold, is_underlined, is_crossed_out }).0
     }
 
     /// A run holds ASCII, or one other character repeated, since a browser may draw those at any

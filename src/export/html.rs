@@ -9,7 +9,7 @@ use crate::tui::{Palette, Theme};
 
 /// `prefix` keeps the classes of the two films apart.
 fn classes(film: &Film, prefix: char) -> String {
-    let class = |(index, look): (usize, &super::film::Look)| {
+    let class = |(index, look): (usize, &super::film::CellStyle)| {
         let weight = if look.is_bold { 700 } else { 400 };
         let decoration = look.decoration();
         let paper = if look.paper == film.plain[1] {

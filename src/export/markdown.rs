@@ -3,10 +3,10 @@
 use super::Handout;
 use super::film::{Film, Setting};
 use crate::course::marking::{AnswerKey, PreparedQuestion};
-use crate::course::{self, Emphasis, Passage, Phrase, Prose, StepScene, Variant, View};
+use crate::course::{self, Emphasis, Passage, Phrase, Prose, StepScene, StepView, Variant};
 use crate::error::Result;
 use crate::limits::Budget;
-use crate::tui::{Depth, Reveals, Theme, Words};
+use crate::tui::{ColourDepth, Reveals, Theme, Words};
 use crate::words::{harmless, one_line};
 
 /// It does not show in a viewer, and lets a later export replace the file.
@@ -123,7 +123,7 @@ pub(super) fn write(handout: &Handout) -> Result<String> {
     let setting = Setting {
         size: (100, 28),
         // Text has no colour, so rules separate the lanes.
-        theme: Theme { depth: Depth::None, ..handout.theme },
+        theme: Theme { depth: ColourDepth::None, ..handout.theme },
         words: Words::None,
         reveals,
         has_motion: false,
@@ -155,7 +155,9 @@ pub(super) fn write(handout: &Handout) -> Result<String> {
                 .then(|| block(&language(step), step.scene.code())),
         );
         parts.extend(step.question.iter().flat_map(|question| asked(step, question)));
-        parts.extend((step.view != View::Page).then(|| block("text", lines.join("\n").trim_end())));
+        parts.extend(
+            (step.view != StepView::Page).then(|| block("text", lines.join("\n").trim_end())),
+        );
         parts.extend(
             step.question
                 .iter()

@@ -171,7 +171,7 @@ impl Console for Transcript {
 
 /// One query that ran.
 #[derive(Clone, Debug)]
-pub struct Action {
+pub struct ActionRun {
     /// `show`, `count`, `collect` and so on.
     pub name: String,
     pub span: Option<Span>,
@@ -189,7 +189,7 @@ pub struct Collected {
 /// What a script did: its actions, its results, and the error that ended it, if any.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
-    pub actions: Vec<Action>,
+    pub actions: Vec<ActionRun>,
     pub collected: Vec<Collected>,
     pub has_cached: bool,
     /// The first name that each table was given.

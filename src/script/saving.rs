@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::catalog::WrittenFile;
 use super::session::Session;
-use crate::cluster::Rows;
+use crate::cluster::ResultRows;
 use crate::data::files::{File, FileTable, Format, Options, folder_name, plain_path};
 use crate::data::{Batch, DataType, Field};
 use crate::error::{Error, Result, Span};
@@ -24,19 +24,19 @@ pub enum SaveMode {
 
 /// How a script asks for rows to be divided among files.
 #[derive(Clone)]
-pub struct Layout {
+pub struct FileLayout {
     pub format: Format,
     pub buckets: Option<(usize, Vec<String>)>,
     pub partition_by: Vec<String>,
 }
 
-impl Default for Layout {
+impl Default for FileLayout {
     fn default() -> Self {
         Self { format: Format::Parquet, buckets: None, partition_by: Vec::new() }
     }
 }
 
-/// A `Layout`, for the columns of one table.
+/// A `FileLayout`, for the columns of one table.
 struct Shape {
     format: Format,
     /// The partition columns come last.
@@ -82,7 +82,7 @@ pub(super) fn check_width(table: &str, wanted: usize, given: usize) -> Result<()
 
 impl Session<'_> {
     /// `plan` with its partition columns last, and the table that it would make.
-    fn shaped(&self, plan: &Plan, layout: &Layout) -> Result<(Plan, Shape)> {
+    fn shaped(&self, plan: &Plan, layout: &FileLayout) -> Result<(Plan, Shape)> {
         let place_in = |columns: &[Attribute], name: &String| {
             let found =
                 columns.iter().position(|column| self.settings.same_name(&column.name, name));
@@ -140,7 +140,7 @@ impl Session<'_> {
         shape: &Shape,
         span: Span,
     ) -> Result<(Vec<File>, Reservation)> {
-        let Rows { partitions, memory } = self.run_plan(plan, "save", span)?;
+        let ResultRows { partitions, memory } = self.run_plan(plan, "save", span)?;
         let mut files = Vec::new();
         for batches in partitions.iter().filter(|batches| !batches.is_empty()) {
             files.extend(shape.files(&Batch {
@@ -190,7 +190,7 @@ impl Session<'_> {
         &mut self,
         name: &str,
         plan: &Plan,
-        layout: &Layout,
+        layout: &FileLayout,
         mode: SaveMode,
         span: Span,
     ) -> Result<()> {
@@ -244,7 +244,7 @@ impl Session<'_> {
         &mut self,
         path: &str,
         plan: &Plan,
-        (layout, options): (&Layout, &Options),
+        (layout, options): (&FileLayout, &Options),
         mode: SaveMode,
         span: Span,
     ) -> Result<()> {

@@ -4,8 +4,8 @@
 use std::sync::{Arc, OnceLock};
 
 use super::catalog::Catalog;
-use super::{Action, Collected, Console, Environment, Outcome};
-use crate::cluster::{self, Rows};
+use super::{ActionRun, Collected, Console, Environment, Outcome};
+use crate::cluster::{self, ResultRows};
 use crate::error::{Error, Result, Span};
 use crate::limits::{self, Reservation};
 use crate::plan::analysis::Analyzer;
@@ -183,12 +183,12 @@ impl<'a> Session<'a> {
         Ok(query)
     }
 
-    pub fn run_plan(&mut self, plan: &Plan, name: &str, span: Span) -> Result<Rows> {
+    pub fn run_plan(&mut self, plan: &Plan, name: &str, span: Span) -> Result<ResultRows> {
         let query = self.plan(&plan.at(Some(span)))?;
         self.run(&query, name, span)
     }
 
-    pub fn run(&mut self, query: &Query, name: &str, span: Span) -> Result<Rows> {
+    pub fn run(&mut self, query: &Query, name: &str, span: Span) -> Result<ResultRows> {
         let most = self.environment.budget.allowance.queries;
         if self.outcome.actions.len() >= most {
             return Err(Error::limit(format!(
@@ -198,7 +198,7 @@ impl<'a> Session<'a> {
         let budget = &self.environment.budget;
         let (rows, trace) = self.serving_udfs(|| cluster::run(query, budget))?;
         let span = Some(span).filter(|span| *span != Span::default());
-        self.outcome.actions.push(Action {
+        self.outcome.actions.push(ActionRun {
             name: name.to_owned(),
             span,
             settings: query.settings.clone(),

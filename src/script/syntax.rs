@@ -31,7 +31,7 @@ pub enum Node {
     /// A dict's elements are pairs.
     Comprehension(Collection, Syntax, Vec<Clause>),
     Format(Vec<FormatPart>),
-    Function(Rc<Function>),
+    Function(Rc<FunctionDefinition>),
     If(Syntax, Syntax, Option<Syntax>),
     Block(Vec<Syntax>),
     /// A Scala block, whose definitions end with it.
@@ -101,7 +101,7 @@ pub enum FormatPart {
 
 /// A function or a lambda, as it is written.
 #[derive(Clone)]
-pub struct Function {
+pub struct FunctionDefinition {
     pub name: Rc<str>,
     pub parameters: Vec<Parameter>,
     pub body: Syntax,
@@ -155,9 +155,9 @@ impl Parameter {
 
 /// How deep a lowering has gone.
 #[derive(Default)]
-pub struct Depth(std::cell::Cell<usize>);
+pub struct Nesting(std::cell::Cell<usize>);
 
-impl Depth {
+impl Nesting {
     pub fn deeper<T>(&self, span: Span, lower: impl FnOnce() -> Result<T>) -> Result<T> {
         if self.0.replace(self.0.get() + 1) >= limits::NESTING {
             return Err(limits::too_deep().at(span));

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 
 pub use self::cue::Cue;
-use crate::course::progress::{Change, Progress};
+use crate::course::progress::{Progress, ProgressChange};
 use crate::data::text;
 use crate::error::{Error, Result};
 use crate::storage::drafts::{DraftChange, Drafts};
@@ -92,7 +92,7 @@ impl Store {
         self.read("progress").map(Option::unwrap_or_default)
     }
 
-    pub fn save(&self, changes: &[Change]) -> Result<()> {
+    pub fn save(&self, changes: &[ProgressChange]) -> Result<()> {
         let _lock = self.lock()?;
         let loaded = self.load();
         // A file that could not be read and is still there must not be written over.
@@ -129,7 +129,7 @@ impl Store {
 /// only once.
 pub struct Saver {
     store: Store,
-    unsaved: Vec<Change>,
+    unsaved: Vec<ProgressChange>,
     told: Vec<String>,
 }
 
@@ -139,7 +139,7 @@ impl Saver {
     }
 
     /// Gives the problem, if there is a new one.
-    pub fn record(&mut self, changes: impl IntoIterator<Item = Change>) -> Option<String> {
+    pub fn record(&mut self, changes: impl IntoIterator<Item = ProgressChange>) -> Option<String> {
         self.unsaved.extend(changes);
         let saved = (!self.unsaved.is_empty()).then(|| self.store.save(&self.unsaved))?;
         if saved.is_ok() {

@@ -17,14 +17,14 @@ use super::{Place, PlaceId, Station};
 #[derive(Clone, Debug, Default)]
 pub struct Board {
     /// From left to right.
-    pub columns: Vec<Column>,
+    pub columns: Vec<BoardColumn>,
     /// What the driver's lane holds.
     pub driver: Vec<Section>,
 }
 
 /// The places at one station.
 #[derive(Clone, Debug)]
-pub struct Column {
+pub struct BoardColumn {
     pub station: Station,
     pub sections: Vec<Section>,
 }
@@ -42,7 +42,10 @@ impl Board {
     pub(super) fn of_tables(tables: &[PlaceId]) -> Self {
         let section = |(input, &place)| Section { place, input };
         let sections = tables.iter().enumerate().map(section).collect();
-        Self { columns: vec![Column { station: Station::Input, sections }], driver: Vec::new() }
+        Self {
+            columns: vec![BoardColumn { station: Station::Input, sections }],
+            driver: Vec::new(),
+        }
     }
 
     fn leading_to(last: PlaceId, places: &[Place]) -> Self {
@@ -66,7 +69,8 @@ impl Board {
             }
         }
         let driver = stations.remove(&Station::Driver).unwrap_or_default();
-        let columns = stations.into_iter().map(|(station, sections)| Column { station, sections });
+        let columns =
+            stations.into_iter().map(|(station, sections)| BoardColumn { station, sections });
         Self { columns: columns.collect(), driver }
     }
 

@@ -40,12 +40,12 @@ pub struct TaskPlay {
     pub rows: [Vec<RowId>; 2],
     /// How many left and right rows it had, traced or not.
     pub sizes: [Rows; 2],
-    pub looks: Vec<Look>,
+    pub looks: Vec<TimedJoinEvent>,
 }
 
 /// An event, and when it is shown.
 #[derive(Debug)]
-pub struct Look {
+pub struct TimedJoinEvent {
     pub event: JoinEvent,
     pub period: Period,
 }
@@ -88,7 +88,7 @@ impl JoinPlay {
     }
 
     /// The look that is under way in a lane.
-    pub fn look_in(&self, lane: Lane, now: Moment) -> Option<&Look> {
+    pub fn look_in(&self, lane: Lane, now: Moment) -> Option<&TimedJoinEvent> {
         self.tasks.iter().filter(|task| task.lane == lane).find_map(|task| {
             let look = &task.looks[task.looks_begun(now).checked_sub(1)?];
             look.period.is_under_way(now).then_some(look)

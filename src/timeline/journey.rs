@@ -1,7 +1,7 @@
 //! One row's story: its values, its hash, where it went, and which rows it met.
 
 use crate::trace::{
-    Bytes, Coverage, Criterion, End, Join, Kind, Lineage, Operator, RowId, Trace, TracedRow,
+    Bytes, Coverage, Criterion, End, Kind, Lineage, Operator, RowId, Trace, TracedJoin, TracedRow,
 };
 use crate::words::count;
 
@@ -158,7 +158,7 @@ fn why_dropped(criterion: &Criterion) -> String {
 fn partners(
     trace: &Trace,
     operator: &Operator,
-    join: &Join,
+    join: &TracedJoin,
     side: usize,
     row: &TracedRow,
 ) -> String {

@@ -24,22 +24,22 @@ mod time;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-pub use boards::{Board, Column, Section};
+pub use boards::{Board, BoardColumn, Section};
 pub use clock::{Schedule, Stint};
 pub use counters::{Counter, Measure};
 pub use frame::{Frame, RowCount};
-pub use joins::{JoinPlay, Look, TaskPlay};
+pub use joins::{JoinPlay, TaskPlay, TimedJoinEvent};
 pub use lanes::{Lane, LaneName, Lanes};
 pub use map::{BoxKind, Edge, MapBox, QueryMap, Travel};
 pub use places::{
-    Arrival, Built, Card, CardState, Face, Origin, Partitions, Place, PlaceId, RowGroup, Station,
-    Transfer, WorkDone,
+    Arrival, Built, Card, CardOrigin, CardState, Face, Partitions, Place, PlaceId, RowGroup,
+    Station, Transfer, WorkDone,
 };
 pub use time::{Moment, Period, Tally};
 
 use crate::diagnosis::{Finding, PrintedPlan, findings_of_script};
-use crate::eventlog::{Log, Query};
-use crate::trace::{Amount, NodeId, RowId, Source, Trace};
+use crate::eventlog::{Log, LoggedQuery};
+use crate::trace::{Amount, NodeId, RowId, Trace, TraceSource};
 
 /// How many colours there are for keys.
 pub const KEY_COLOURS: usize = 9;
@@ -141,13 +141,13 @@ impl Timeline {
         director::direct(trace, followed)
     }
 
-    pub fn of_logged(log: &Log, query: &Query) -> Self {
+    pub fn of_logged(log: &Log, query: &LoggedQuery) -> Self {
         Self { findings: query.findings().into(), ..Self::new(log.trace(query).into(), None) }
     }
 
     pub fn of_printed(printed: PrintedPlan) -> Self {
         let trace = Trace {
-            source: Source::PrintedPlan,
+            source: TraceSource::PrintedPlan,
             executors: 1,
             plans: vec![printed.outline()],
             ..Trace::default()

@@ -143,14 +143,14 @@ pub struct Card {
 pub struct Arrival {
     pub period: Period,
     /// Missing for a row that appears where it is.
-    pub origin: Option<Origin>,
+    pub origin: Option<CardOrigin>,
     /// For a row that is written to a shuffle file.
     pub route: Option<Route>,
 }
 
 /// The card that another one comes from.
 #[derive(Clone, Copy, Debug)]
-pub struct Origin {
+pub struct CardOrigin {
     pub place: PlaceId,
     pub lane: Lane,
     pub row: RowId,

@@ -1,7 +1,7 @@
 //! The map of a printed plan. It has only the sizes that the text gives.
 
 use super::{BoxKind, Edge, MapBox, QueryMap, Travel};
-use crate::diagnosis::{Operator, Plan, PrintedPlan, Role};
+use crate::diagnosis::{OperatorRole, PrintedPlan, ReadOperator, ReadPlan};
 use crate::trace::{Amount, NodeId};
 
 impl QueryMap {
@@ -61,7 +61,7 @@ impl QueryMap {
     }
 
     /// Missing for an operator that is not worth a box.
-    fn kind_of(&self, operator: &Operator, inputs: &[usize], joins: usize) -> Option<BoxKind> {
+    fn kind_of(&self, operator: &ReadOperator, inputs: &[usize], joins: usize) -> Option<BoxKind> {
         let first = inputs.first().map(|input| &self.boxes[*input]);
         let follows_aggregate = first.is_some_and(|first| {
             first.kind == BoxKind::Aggregate && first.edge.travel == Travel::Stay
@@ -69,11 +69,11 @@ impl QueryMap {
         // The first half of a DISTINCT has no functions to call partial.
         let is_partial = operator.is_partial_aggregate() || follows_aggregate;
         Some(match (&operator.role, operator.spark_name()) {
-            (Role::Scan, _) => BoxKind::Table(operator.subject.clone()),
-            (Role::Reused { .. }, _) => BoxKind::Reused(operator.subject.clone()),
-            (Role::Join(join), _) => BoxKind::Join(joins, join.strategy),
-            (Role::Subquery { .. }, _) => first.map(|_| BoxKind::Subquery)?,
-            (Role::Cache, _) => BoxKind::Named("Cache".to_owned()),
+            (OperatorRole::Scan, _) => BoxKind::Table(operator.subject.clone()),
+            (OperatorRole::Reused { .. }, _) => BoxKind::Reused(operator.subject.clone()),
+            (OperatorRole::Join(join), _) => BoxKind::Join(joins, join.strategy),
+            (OperatorRole::Subquery { .. }, _) => first.map(|_| BoxKind::Subquery)?,
+            (OperatorRole::Cache, _) => BoxKind::Named("Cache".to_owned()),
             (_, "HashAggregate") if !is_partial => BoxKind::Aggregate,
             (_, "Union") => BoxKind::Union,
             (_, "Window") => BoxKind::Named(operator.name.clone()),
@@ -84,11 +84,13 @@ impl QueryMap {
 }
 
 /// Whether an operator is part of a subquery that only repeats a broadcast, to prune folders.
-fn only_prunes(plan: &Plan, index: usize) -> bool {
+fn only_prunes(plan: &ReadPlan, index: usize) -> bool {
     let operator = &plan.operators[index];
     let mut upwards =
         std::iter::successors(Some(operator), |below| Some(&plan.operators[below.parent?]));
-    let Some(subquery) = upwards.find(|above| above.role == Role::Subquery { prunes: true }) else {
+    let Some(subquery) =
+        upwards.find(|above| above.role == OperatorRole::Subquery { prunes: true })
+    else {
         return false;
     };
     // Rows of several tables come from a join, and every join gets a box.
@@ -102,12 +104,14 @@ fn only_prunes(plan: &Plan, index: usize) -> bool {
     true
 }
 
-fn edge_of(operator: &Operator) -> Option<Edge> {
+fn edge_of(operator: &ReadOperator) -> Option<Edge> {
     let (travel, key) = match &operator.role {
-        Role::Shuffle(shuffle) => (Travel::Shuffle, shuffle.keys.join(", ")),
-        Role::Reused { is_broadcast: false } => (Travel::Shuffle, String::new()),
-        Role::Broadcast { .. } | Role::Reused { .. } => (Travel::Broadcast, String::new()),
-        Role::Subquery { .. } => (Travel::Answer, String::new()),
+        OperatorRole::Shuffle(shuffle) => (Travel::Shuffle, shuffle.keys.join(", ")),
+        OperatorRole::Reused { is_broadcast: false } => (Travel::Shuffle, String::new()),
+        OperatorRole::Broadcast { .. } | OperatorRole::Reused { .. } => {
+            (Travel::Broadcast, String::new())
+        }
+        OperatorRole::Subquery { .. } => (Travel::Answer, String::new()),
         _ => return None,
     };
     Some(Edge { travel, amount: operator.statistics.unwrap_or_default(), key, milliseconds: 0 })

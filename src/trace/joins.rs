@@ -9,7 +9,7 @@ use crate::plan::physical::Choice;
 
 /// A join that ran.
 #[derive(Clone, Debug)]
-pub struct Join {
+pub struct TracedJoin {
     pub choice: Choice,
     /// The input that is held.
     pub build: Side,
@@ -70,7 +70,7 @@ impl Test {
     }
 }
 
-impl Join {
+impl TracedJoin {
     /// The left and right rows that matched.
     pub fn pairs(&self) -> impl Iterator<Item = [RowId; 2]> + '_ {
         self.events.iter().flat_map(move |event| {

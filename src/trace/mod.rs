@@ -15,7 +15,7 @@ mod stage;
 
 pub use amount::{Amount, Bytes, Rows};
 pub use failure::{BroadcastPhase, Overrun, Quantity};
-pub use joins::{Join, JoinEvent, Test};
+pub use joins::{JoinEvent, Test, TracedJoin};
 pub use operator::{Criterion, Fetched, Kind, Operator, Output, Share};
 pub use outline::{Outline, OutlineNode, PlanChange, SizeCheck};
 pub use rows::{Coverage, Lineage, Route, RowId, TracedRow};
@@ -31,7 +31,7 @@ use crate::plan::physical::Choice;
 /// The record of one query's run.
 #[derive(Clone, Debug, Default)]
 pub struct Trace {
-    pub source: Source,
+    pub source: TraceSource,
     pub executors: usize,
     /// On each executor.
     pub cores: usize,
@@ -59,7 +59,7 @@ pub struct Trace {
 
 /// What made a trace.
 #[derive(Clone, Debug, Default)]
-pub enum Source {
+pub enum TraceSource {
     #[default]
     Engine,
     /// A log measures each task's bytes and times, but not its rows.
@@ -144,13 +144,13 @@ impl Trace {
 
     /// Whether it comes from a real Spark, and so cannot be run again.
     pub fn is_real(&self) -> bool {
-        !matches!(self.source, Source::Engine)
+        !matches!(self.source, TraceSource::Engine)
     }
 
     pub fn logged(&self) -> Option<&LoggedRun> {
         match &self.source {
-            Source::Engine | Source::PrintedPlan => None,
-            Source::EventLog(run) => Some(run),
+            TraceSource::Engine | TraceSource::PrintedPlan => None,
+            TraceSource::EventLog(run) => Some(run),
         }
     }
 

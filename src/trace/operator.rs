@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Amount, Block, Bytes, Join, NodeId, TracedRow};
+use super::{Amount, Block, Bytes, NodeId, TracedJoin, TracedRow};
 
 /// An operator that ran, above the operators that it read.
 #[derive(Clone, Debug)]
@@ -39,7 +39,7 @@ pub enum Kind {
     Filter(Criterion),
     /// With the columns that it sorts by.
     Sort(String),
-    Join(Box<Join>),
+    Join(Box<TracedJoin>),
     Aggregate {
         partial: bool,
     },
@@ -176,7 +176,7 @@ impl Operator {
         self.outputs.iter().flat_map(|output| output.rows.iter().map(move |row| (output, row)))
     }
 
-    pub fn as_join(&self) -> Option<&Join> {
+    pub fn as_join(&self) -> Option<&TracedJoin> {
         if let Kind::Join(join) = &self.kind { Some(join) } else { None }
     }
 

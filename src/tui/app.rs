@@ -7,8 +7,8 @@ use crossterm::event::{Event, KeyEventKind, MouseButton, MouseEventKind};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
 
-use crate::course::progress::{Change, Progress};
-use crate::course::{Course, Homework, Place};
+use crate::course::progress::{Progress, ProgressChange};
+use crate::course::{Course, Homework, LessonStep};
 use crate::script::Language;
 use crate::storage::drafts::{DraftChange, DraftId, Drafts};
 use crate::tui::drawing::canvas::{Canvas, Targets, row, split_top};
@@ -16,7 +16,7 @@ use crate::tui::drawing::theme::Theme;
 use crate::tui::keys::{self, Action, Binding};
 use crate::tui::panes::chrome;
 use crate::tui::runtime::input;
-use crate::tui::runtime::jobs::{Effect, Job, Message, Ticket};
+use crate::tui::runtime::jobs::{Effect, EngineWork, Message, Ticket};
 use crate::tui::screens::{Glossary, Home, Screen, Start};
 
 const SPEEDS: [f32; 6] = [0.25, 0.5, 1.0, 2.0, 4.0, 8.0];
@@ -93,13 +93,13 @@ impl Context {
         }
     }
 
-    pub fn start(&mut self, job: Job) -> Ticket {
+    pub fn start(&mut self, job: EngineWork) -> Ticket {
         self.tickets += 1;
         self.effects.push(Effect::Run(Ticket(self.tickets), Box::new(job)));
         Ticket(self.tickets)
     }
 
-    pub fn record(&mut self, change: Change) {
+    pub fn record(&mut self, change: ProgressChange) {
         self.progress.apply(&change);
         self.effects.push(Effect::Record(change));
     }
@@ -128,7 +128,7 @@ impl Context {
         self.language = self.language.next();
     }
 
-    pub fn exercises(&self) -> Vec<Place> {
+    pub fn exercises(&self) -> Vec<LessonStep> {
         let assigned = |homework: &Arc<Homework>| {
             homework.assignment.exercises.iter().map(|(place, _)| place.clone()).collect()
         };
@@ -136,7 +136,7 @@ impl Context {
     }
 
     /// Whether an exercise is solved or, in an assignment, answered.
-    pub fn is_done(&self, place: &Place) -> bool {
+    pub fn is_done(&self, place: &LessonStep) -> bool {
         match &self.homework {
             Some(homework) => self.progress.homework.contains_key(&homework.key(place)),
             None => self.progress.is_solved(place.question_id()),
@@ -252,7 +252,7 @@ impl App {
                 self.context.effects.push(Effect::Quit);
             }
             (Action::Confirm, Some(Popup::ConfirmReset)) => {
-                self.context.record(Change::Reset);
+                self.context.record(ProgressChange::Reset);
                 self.context.notice = Some("Your progress has been reset.".to_owned());
             }
             (Action::Quit, _) => self.go(Navigation::Quit),

@@ -174,7 +174,9 @@ impl Editor {
                 }
                 outcome = Outcome::Copied(self.area.yank_text());
             }
-            (KeyCode::Char('v'), _) if control => drop(self.area.paste()),
+            (KeyCode::Char('v'), _) if control => {
+                self.area.paste();
+            }
             (KeyCode::Char('a'), _) if control => self.area.select_all(),
             (KeyCode::Char('z'), _) if control => self.undo(),
             (KeyCode::Char('y'), _) if control => self.redo(),
@@ -182,8 +184,12 @@ impl Editor {
                 self.area.delete_word();
             }
             (KeyCode::Char(letter), _) if !control && !is_alt => self.area.insert_char(letter),
-            (KeyCode::Backspace, _) => drop(self.area.delete_char()),
-            (KeyCode::Delete, _) => drop(self.area.delete_next_char()),
+            (KeyCode::Backspace, _) => {
+                self.area.delete_char();
+            }
+            (KeyCode::Delete, _) => {
+                self.area.delete_next_char();
+            }
             (KeyCode::Enter, _) => self.break_line(),
             _ => {}
         }

@@ -79,7 +79,7 @@ pub enum Resized {
 
 /// A key, alone or with Ctrl.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Key {
+pub enum KeyPress {
     Plain(KeyCode),
     Control(char),
 }
@@ -87,7 +87,7 @@ pub enum Key {
 /// The keys for one action, and how the footer and the help describe them.
 #[derive(Clone, Debug)]
 pub struct Binding {
-    keys: &'static [Key],
+    keys: &'static [KeyPress],
     pub action: Action,
     pub label: &'static str,
     /// For the footer and for the help. A key is left out of either by giving it no text.
@@ -95,12 +95,12 @@ pub struct Binding {
     pub help: &'static str,
 }
 
-const fn letter(letter: char) -> Key {
-    Key::Plain(KeyCode::Char(letter))
+const fn letter(letter: char) -> KeyPress {
+    KeyPress::Plain(KeyCode::Char(letter))
 }
 
 const fn bind(
-    keys: &'static [Key],
+    keys: &'static [KeyPress],
     action: Action,
     label: &'static str,
     short: &'static str,
@@ -109,8 +109,8 @@ const fn bind(
     Binding { keys, action, label, short, help }
 }
 
-use Key::{Control, Plain};
 use KeyCode::{BackTab, Down, End, Enter, Esc, F, Home, Left, PageDown, PageUp, Right, Tab, Up};
+use KeyPress::{Control, Plain};
 
 pub const NEXT: Binding = bind(
     &[Plain(Right), letter(' '), Plain(PageDown)],
@@ -382,7 +382,7 @@ impl Binding {
         self
     }
 
-    pub const fn on(mut self, keys: &'static [Key], label: &'static str) -> Self {
+    pub const fn on(mut self, keys: &'static [KeyPress], label: &'static str) -> Self {
         self.keys = keys;
         self.label = label;
         self

@@ -16,7 +16,7 @@ use std::io;
 use tokio::sync::mpsc::unbounded_channel;
 
 pub use app::{App, Context};
-pub use drawing::theme::{Depth, Palette, Theme, WireStyle};
+pub use drawing::theme::{ColourDepth, Palette, Theme, WireStyle};
 pub use runtime::headless::Headless;
 pub use runtime::jobs::Message;
 pub use runtime::terminal::detect_palette;

@@ -2,7 +2,7 @@
 
 use crossterm::event::KeyCode::{Enter, Esc, Right};
 use joinlab::course::marking::{Given, Stars, Verdict};
-use joinlab::course::{Place, StepScene, Variant};
+use joinlab::course::{LessonStep, StepScene, Variant};
 use joinlab::limits::Budget;
 use joinlab::script::Language;
 use joinlab::tui::Start;
@@ -10,8 +10,8 @@ use joinlab::tui::Start;
 use crate::driver::{Driver, context, course};
 use crate::shell::Shell;
 
-fn place(id: &str) -> Place {
-    Place { lesson: course().find_challenge(id).unwrap(), index: 0 }
+fn place(id: &str) -> LessonStep {
+    LessonStep { lesson: course().find_challenge(id).unwrap(), index: 0 }
 }
 
 fn prepared(id: &str, language: Language) -> StepScene {

@@ -4,7 +4,7 @@ use crossterm::event::{
     Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
 };
 use joinlab::course::progress::Progress;
-use joinlab::course::{Course, Place};
+use joinlab::course::{Course, LessonStep};
 use joinlab::script::{Environment, Language};
 use joinlab::tui::{App, Context, Headless, Opening, Start, Theme};
 use unicode_width::UnicodeWidthStr;
@@ -36,8 +36,8 @@ pub fn course() -> Course {
 }
 
 /// Both numbers count from 1, as on the command line.
-pub fn place(lesson: usize, step: usize) -> Place {
-    Place { lesson: course().lessons[lesson - 1].clone(), index: step - 1 }
+pub fn place(lesson: usize, step: usize) -> LessonStep {
+    LessonStep { lesson: course().lessons[lesson - 1].clone(), index: step - 1 }
 }
 
 pub fn context() -> Context {

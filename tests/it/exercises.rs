@@ -47,12 +47,15 @@ fn code_is_marked_on_what_it_does() {
     }
     assert!(surprises.is_empty(), "{surprises}");
     let all = course().exercises();
-    let is_code = |place: &&joinlab::course::Place| {
+    let is_code = |place: &&joinlab::course::LessonStep| {
         place.step().question.as_ref().unwrap().kind == QuestionKind::Code
     };
     assert_eq!(
         tested,
-        all.iter().filter(is_code).map(joinlab::course::Place::question_id).collect::<Vec<_>>()
+        all.iter()
+            .filter(is_code)
+            .map(joinlab::course::LessonStep::question_id)
+            .collect::<Vec<_>>()
     );
 }
 
@@ -88,7 +91,7 @@ fn the_whole_course_can_be_solved_by_keys_in_each_language() {
         start.language = language;
         let mut driver = Driver::with(start, Start::Home);
         driver.press(Enter);
-        for place in all.lessons.iter().flat_map(joinlab::course::Place::all) {
+        for place in all.lessons.iter().flat_map(joinlab::course::LessonStep::all) {
             let step = place.prepare(Variant { language, seed: 0 }, &Budget::default()).unwrap();
             driver.shows(step.title());
             step.question
@@ -101,7 +104,8 @@ fn the_whole_course_can_be_solved_by_keys_in_each_language() {
         }
         let progress = &driver.shows("The course").app.context.progress;
         assert!(all.lessons.iter().all(|lesson| progress.is_finished(lesson)));
-        let is_solved = |place: &joinlab::course::Place| progress.is_solved(place.question_id());
+        let is_solved =
+            |place: &joinlab::course::LessonStep| progress.is_solved(place.question_id());
         assert!(all.exercises().iter().all(|place| is_solved(place) != place.is_extra_practice()));
     }
 }

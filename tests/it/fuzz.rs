@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use bytes::Bytes;
 use crossterm::event::KeyCode::{Down, End, Enter, Esc, Right};
 use joinlab::course::classroom::grading;
-use joinlab::course::{Assignment, HandIn, Lesson, Place};
+use joinlab::course::{Assignment, HandIn, Lesson, LessonStep};
 use joinlab::data::files::import;
 use joinlab::limits::Budget;
 use joinlab::script::{self, Environment, Transcript};
@@ -157,7 +157,7 @@ fn lessons() {
             Ok(lesson) => {
                 let mut driver = Driver::with(
                     context(),
-                    Start::Lesson(Place { lesson: lesson.into(), index: 0 }),
+                    Start::Lesson(LessonStep { lesson: lesson.into(), index: 0 }),
                 );
                 (0..24).for_each(|_| drop(driver.press(Right).wait(1.0).text()));
             }

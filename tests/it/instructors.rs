@@ -101,7 +101,7 @@ fn a_saved_lesson_reloads_at_the_same_step_and_a_broken_one_keeps_the_last_good(
     let shell = with_new_lesson();
     let lesson = Lesson::open(&shell.path("mine.md")).unwrap().into();
     let mut driver =
-        Driver::with(context(), Start::Lesson(joinlab::course::Place { lesson, index: 1 }));
+        Driver::with(context(), Start::Lesson(joinlab::course::LessonStep { lesson, index: 1 }));
     let mut save = |old, new| {
         shell.edit("mine.md", old, new);
         driver.app.receive(Message::Changed(shell.path("mine.md"), String::new()));

@@ -4,8 +4,8 @@
 use crossterm::event::KeyCode::{Down, Enter, Right};
 use joinlab::course::interview::Interview;
 use joinlab::course::marking::Given;
-use joinlab::course::progress::{Change, Progress};
-use joinlab::course::{Assignment, Homework, Place, Variant};
+use joinlab::course::progress::{Progress, ProgressChange};
+use joinlab::course::{Assignment, Homework, LessonStep, Variant};
 use joinlab::limits::Budget;
 use joinlab::script::Language;
 use joinlab::tui::Start;
@@ -26,7 +26,7 @@ fn every_released_step_still_opens_from_a_bookmark_and_from_a_talk() {
     for name in &names {
         let (lesson, step) = name.split_once('/').unwrap();
         let mut progress = Progress::default();
-        progress.apply(&Change::Reached {
+        progress.apply(&ProgressChange::Reached {
             lesson: lesson.into(),
             step: step.into(),
             is_last: false,
@@ -132,7 +132,7 @@ fn more_salt_shrinks_the_straggler_beside_the_first_run() {
 #[test]
 fn an_interview_has_ten_topics_and_starts_with_the_one_that_was_missed() {
     let mut context = context();
-    let missed = Change::Answered {
+    let missed = ProgressChange::Answered {
         question: "anti-rows".into(),
         given: Given::default(),
         seed: 0,
@@ -158,7 +158,7 @@ fn an_interview_has_ten_topics_and_starts_with_the_one_that_was_missed() {
 
 #[test]
 fn the_cheat_sheet_fits_the_smallest_window_and_exports_as_a_table() {
-    let sheet = Place { lesson: course().cheat_sheet().unwrap(), index: 0 };
+    let sheet = LessonStep { lesson: course().cheat_sheet().unwrap(), index: 0 };
     let mut driver = Driver::with(context(), Start::Lesson(sheet));
     driver.shows("Cartesian").shows("neither.").hides("more");
     assert!(driver.app.context.progress.last_lesson.is_none());

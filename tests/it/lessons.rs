@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crossterm::event::KeyCode::{Enter, Left, Right};
 use joinlab::course::progress::Progress;
-use joinlab::course::{self, Place, Scene, StepScene, Variant, lint};
+use joinlab::course::{self, LessonStep, Scene, StepScene, Variant, lint};
 use joinlab::limits::Budget;
 use joinlab::script::Language;
 
@@ -14,7 +14,7 @@ use crate::driver::{Driver, SMALL, course};
 fn prepared(language: Language) -> Vec<Vec<StepScene>> {
     let prepare = |lesson| {
         course::prepare(
-            &Place::with_extra_practice(lesson),
+            &LessonStep::with_extra_practice(lesson),
             Variant { language, seed: 0 },
             &Budget::default(),
         )
@@ -99,7 +99,7 @@ fn probed_scripts(language: Language) -> Vec<(String, String)> {
         }
     }
     for challenge in &course().challenges {
-        let step = Place::cover(challenge)
+        let step = LessonStep::cover(challenge)
             .prepare(Variant { language, seed: 0 }, &Budget::default())
             .unwrap();
         for (name, scene) in [("old", step.old_job().unwrap()), ("solved", &step.scene)] {

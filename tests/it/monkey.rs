@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crossterm::event::KeyCode::{self, *};
 use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
-use joinlab::course::{Assignment, Homework, Place, assets};
+use joinlab::course::{Assignment, Homework, LessonStep, assets};
 use joinlab::script::{Environment, Language};
 use joinlab::tui::{Context, Opening, PresentOptions, Start};
 use rand::RngExt;
@@ -91,8 +91,8 @@ fn play(start: impl Fn(&mut Context, &mut Random) -> Start) {
     });
 }
 
-fn any_step(context: &Context, random: &mut Random) -> Place {
-    Place::all(context.course.lessons.choose(random).unwrap()).choose(random).unwrap().clone()
+fn any_step(context: &Context, random: &mut Random) -> LessonStep {
+    LessonStep::all(context.course.lessons.choose(random).unwrap()).choose(random).unwrap().clone()
 }
 
 #[test]

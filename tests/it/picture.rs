@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
-use joinlab::course::{Variant, View, prepare};
+use joinlab::course::{StepView, Variant, prepare};
 use joinlab::limits::Budget;
 use joinlab::plan::logical::Side;
 use joinlab::plan::physical::Strategy as Join;
@@ -291,7 +291,7 @@ fn the_course_is_drawn_clearly_and_its_counted_rows_are_cards_in_the_smallest_wi
             if seen.insert(step.scene.experiment.source.clone()) {
                 assert_every_frame_is_clear(timeline);
             }
-            let is_drawn = step.view == View::Lanes && timeline.has_every_card;
+            let is_drawn = step.view == StepView::Lanes && timeline.has_every_card;
             for beat in
                 (step.beats.start.min(step.beats.end - 1)..step.beats.end).filter(|_| is_drawn)
             {

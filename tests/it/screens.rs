@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crossterm::event::KeyCode::{Enter, Right};
-use joinlab::course::{Lesson, Place};
-use joinlab::tui::{Depth, Start, Theme};
+use joinlab::course::{Lesson, LessonStep};
+use joinlab::tui::{ColourDepth, Start, Theme};
 use ratatui::style::Color;
 
 use crate::driver::{Driver, ROOMY, SMALL};
@@ -64,7 +64,7 @@ fn two_tables_of_five_columns_keep_every_cell_in_the_smallest_window() {
         ```stage\nview = \"tables\"\n```\n";
     shell.write("orders.csv", orders).write("people.csv", people).write("wide.md", lesson);
     let lesson = Arc::new(Lesson::open(&shell.path("wide.md")).unwrap());
-    let start = Start::Lesson(Place { lesson, index: 0 });
+    let start = Start::Lesson(LessonStep { lesson, index: 0 });
     let mut driver = Driver::new(start, SMALL, Theme::default());
     for cell in [orders, people].iter().flat_map(|table| table.lines().nth(1).unwrap().split(',')) {
         driver.shows(cell);
@@ -104,7 +104,7 @@ fn ascii_and_no_colour_hold_throughout_the_course() {
     let mut driver = Driver::new(
         step::<1, 1>(),
         SMALL,
-        Theme { ascii: true, depth: Depth::None, ..Theme::default() },
+        Theme { ascii: true, depth: ColourDepth::None, ..Theme::default() },
     );
     let mut presses = 0..20_000;
     while !driver.text().contains("The course") {

@@ -14,7 +14,7 @@ use super::options::{self, Common};
 use super::output::{check_replaceable, is_same_file, print, print_data, warn, write_file};
 use super::{Ended, Failure};
 use crate::course::classroom::class::{self, Submission};
-use crate::course::classroom::grading::{self, Outcome};
+use crate::course::classroom::grading::{self, MarkedExercise};
 use crate::course::marking::Given;
 use crate::course::{HandIn, Variant, student_key};
 use crate::data::text;
@@ -74,9 +74,9 @@ fn mark_one(id: &str, paths: &[PathBuf], common: &Common) -> Ended {
     // The exit code is the answer, even if nobody reads the words.
     print(&(comment + "\n")).ok();
     Ok(match outcome {
-        Outcome::Right => 0,
-        Outcome::Wrong | Outcome::Unanswered => 1,
-        Outcome::ByHand => 3,
+        MarkedExercise::Right => 0,
+        MarkedExercise::Wrong | MarkedExercise::Unanswered => 1,
+        MarkedExercise::ByHand => 3,
     })
 }
 

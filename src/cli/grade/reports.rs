@@ -4,8 +4,8 @@ use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
 use super::roster::Roster;
-use crate::course::classroom::grading::{self, Graded, Mark, Marked, Outcome};
-use crate::course::{Assignment, Place, student_key};
+use crate::course::classroom::grading::{self, Graded, Mark, Marked, MarkedExercise};
+use crate::course::{Assignment, LessonStep, student_key};
 use crate::data::time;
 use crate::error::{Error, Result};
 use crate::words::{harmless, one_line};
@@ -56,12 +56,12 @@ fn as_text(cell: &str) -> String {
     if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell }
 }
 
-fn sign(outcome: Outcome) -> char {
+fn sign(outcome: MarkedExercise) -> char {
     match outcome {
-        Outcome::Right => '+',
-        Outcome::Wrong => 'x',
-        Outcome::Unanswered => '.',
-        Outcome::ByHand => '?',
+        MarkedExercise::Right => '+',
+        MarkedExercise::Wrong => 'x',
+        MarkedExercise::Unanswered => '.',
+        MarkedExercise::ByHand => '?',
     }
 }
 
@@ -88,7 +88,7 @@ impl Gradebook<'_> {
         let mut remarks = script.doubts.clone();
         let marks = self.assignment.exercises.iter().zip(&script.marks);
         let by_hand: Vec<_> = marks
-            .filter(|(_, mark)| mark.outcome == Outcome::ByHand)
+            .filter(|(_, mark)| mark.outcome == MarkedExercise::ByHand)
             .map(|((place, _), _)| place.question_id())
             .collect();
         if !by_hand.is_empty() {
@@ -141,7 +141,7 @@ impl Gradebook<'_> {
         text += &row("student", "score", LEGEND);
         for (name, script) in &marked {
             let mut marks: String = script.marks.iter().map(|mark| sign(mark.outcome)).collect();
-            if marks.contains(sign(Outcome::ByHand)) {
+            if marks.contains(sign(MarkedExercise::ByHand)) {
                 marks += &format!("  ? = {BY_HAND}");
             }
             marks += if script.is_late { "  late" } else { "" };
@@ -160,7 +160,7 @@ impl Gradebook<'_> {
     }
 
     fn comments(&self, script: &Marked) -> String {
-        let line = |((place, _), mark): (&(Place, f64), &Mark)| {
+        let line = |((place, _), mark): (&(LessonStep, f64), &Mark)| {
             harmless(&format!("\n{}: {}", place.question_id(), mark.comment))
         };
         self.assignment.exercises.iter().zip(&script.marks).map(line).collect::<String>() + "\n"
@@ -191,7 +191,7 @@ impl Gradebook<'_> {
         ];
         for index in 0..self.assignment.exercises.len() {
             cells.push(or_empty(&|script| match &script.marks[index] {
-                mark if mark.outcome == Outcome::ByHand => BY_HAND.to_owned(),
+                mark if mark.outcome == MarkedExercise::ByHand => BY_HAND.to_owned(),
                 mark => points(mark.score),
             }));
         }
@@ -248,13 +248,13 @@ impl Gradebook<'_> {
     pub fn gradescope(&self) -> String {
         let scripts: Vec<_> = self.class.iter().flat_map(|graded| &graded.script).collect();
         let script = scripts.first().filter(|_| scripts.len() == 1);
-        let test = |(index, (place, most)): (usize, &(Place, f64))| {
+        let test = |(index, (place, most)): (usize, &(LessonStep, f64))| {
             let mark = script.map(|script| &script.marks[index]);
             json!({
                 "name": format!("{} ({})", place.step().short_title(), place.question_id()),
                 "score": mark.map_or(0.0, |mark| mark.score),
                 "max_score": most,
-                "status": if mark.is_some_and(|mark| mark.outcome == Outcome::Right) { "passed" } else { "failed" },
+                "status": if mark.is_some_and(|mark| mark.outcome == MarkedExercise::Right) { "passed" } else { "failed" },
                 "output": mark.map_or("Not marked.".to_owned(), |mark| harmless(&mark.comment)),
                 "output_format": "text",
             })

@@ -7,8 +7,8 @@ use std::io::{self, IsTerminal};
 use super::output::{self, read_line};
 use crate::course::interview::Interview;
 use crate::course::marking::{AnswerKey, Given, PreparedQuestion, Stars};
-use crate::course::progress::{Change, Progress};
-use crate::course::{self, Course, Homework, Place, Prose, StepScene, Variant, View};
+use crate::course::progress::{Progress, ProgressChange};
+use crate::course::{self, Course, Homework, LessonStep, Prose, StepScene, StepView, Variant};
 use crate::error::Result;
 use crate::limits::Budget;
 use crate::script::Language;
@@ -32,15 +32,15 @@ fn say(text: impl ToString) -> Result<()> {
 }
 
 /// Tells a lesson from one step to its end.
-pub(super) fn tell(first: &Place, context: &Context) -> Result<()> {
+pub(super) fn tell(first: &LessonStep, context: &Context) -> Result<()> {
     let variant = Variant { language: context.language, seed: 0 };
-    let steps = course::prepare(&Place::all(&first.lesson), variant, &Budget::default())?;
+    let steps = course::prepare(&LessonStep::all(&first.lesson), variant, &Budget::default())?;
     let mut reader = Reader::new(context);
     for step in &steps[first.index..] {
         let number = step.place.index + 1;
         let is_last = step.place.index + 1 == steps.len();
         if !Course::is_cheat_sheet(&first.lesson) {
-            reader.record(Change::reached(&step.place));
+            reader.record(ProgressChange::reached(&step.place));
         }
         say(format!(
             "\n{}, step {number} of {}: {}",
@@ -61,7 +61,7 @@ pub(super) fn tell(first: &Place, context: &Context) -> Result<()> {
         say(format!("Your score: {solved} of {all}."))?;
     }
     if let Some(next) = context.course.after(&first.lesson) {
-        reader.record(Change::reached(&context.progress.place_to_resume(next)));
+        reader.record(ProgressChange::reached(&context.progress.place_to_resume(next)));
         say(format!(
             "\nNext: {}. Run the same command without a lesson to go on.",
             context.course.heading(next)
@@ -71,7 +71,7 @@ pub(super) fn tell(first: &Place, context: &Context) -> Result<()> {
 }
 
 /// Asks those that are not done, or all of them if none is left.
-pub(super) fn ask_all(places: &[Place], context: &Context) -> Result<()> {
+pub(super) fn ask_all(places: &[LessonStep], context: &Context) -> Result<()> {
     let mut reader = Reader::new(context);
     let budget = Budget::default();
     let are_all_done = places.iter().all(|place| context.is_done(place));
@@ -112,7 +112,7 @@ pub(super) fn interview(interview: &Interview, context: &Context) -> Result<()> 
 }
 
 /// Tells of the old job, and takes answers until one earns every star or the input ends.
-pub(super) fn challenge(place: &Place, context: &Context) -> Result<()> {
+pub(super) fn challenge(place: &LessonStep, context: &Context) -> Result<()> {
     let variant = Variant { language: context.language, seed: 0 };
     let step = place.prepare(variant, &Budget::default())?;
     let (Some(question), Some(old_job)) = (&step.question, step.old_job()) else { return Ok(()) };
@@ -163,7 +163,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn record(&mut self, change: Change) {
+    fn record(&mut self, change: ProgressChange) {
         self.progress.apply(&change);
         if let Some(problem) = self.saver.record([change]) {
             output::warn(&format!("warning: {problem}"));
@@ -182,7 +182,7 @@ impl<'a> Reader<'a> {
         }
         say(pictures::sizes(&step.scene))?;
         say(&step.prose)?;
-        if matches!(step.view, View::Lanes | View::CloseUp)
+        if matches!(step.view, StepView::Lanes | StepView::CloseUp)
             && !step.is_run_by_student()
             && (step.question.is_some() || step.beats.is_empty())
         {
@@ -279,16 +279,19 @@ impl<'a> Reader<'a> {
                 .run(&given, &Budget::default())
                 .iter()
                 .try_for_each(|trial| say(pictures::trial(trial, step)))?;
-            self.record(Change::Homework { key: homework.key(&step.place), given });
+            self.record(ProgressChange::Homework { key: homework.key(&step.place), given });
             return say(format!("Kept for your hand-in: {}", verdict.given)).map(|()| true);
         }
         if step.old_job().is_some() {
-            self.record(Change::Earned { question: question.id.clone(), stars: verdict.stars });
+            self.record(ProgressChange::Earned {
+                question: question.id.clone(),
+                stars: verdict.stars,
+            });
             say(verdict.describe(false))?;
             return Ok(verdict.stars == Stars::ALL);
         }
         self.right_answers += usize::from(verdict.right);
-        self.record(Change::Answered {
+        self.record(ProgressChange::Answered {
             question: question.id.clone(),
             given,
             seed: step.variant.seed,

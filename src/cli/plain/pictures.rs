@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use crate::course::marking::{AnswerKey, PreparedQuestion, Trial};
-use crate::course::{Scene, StepScene, View};
-use crate::experiment::Runner;
+use crate::course::{Scene, StepScene, StepView};
+use crate::experiment::Racer;
 use crate::experiment::advice::advise;
 use crate::plan::physical::Strategy;
 use crate::script::{Collected, Language};
-use crate::timeline::{CardState, Face, Lane, Look, Timeline};
+use crate::timeline::{CardState, Face, Lane, TimedJoinEvent, Timeline};
 use crate::trace::Stage;
 use crate::tui::stage::explain_box;
 use crate::words::{count, describe_bytes, describe_seconds, listed};
@@ -75,8 +75,9 @@ fn close_up(step: &StepScene) -> Vec<String> {
     };
     let mut lines =
         vec![format!("One task, on executor {}, has {} and {}.", task.executor, keys(0), keys(1))];
-    let look =
-        |look: &Look| format!("  {}: {}", join.comparison(&look.event), join.sentence(&look.event));
+    let look = |look: &TimedJoinEvent| {
+        format!("  {}: {}", join.comparison(&look.event), join.sentence(&look.event))
+    };
     lines.extend(task.looks.iter().map(look));
     let comparisons = count(task.comparisons(task.looks.len()) as u64, join.step_name());
     lines.push(format!(
@@ -187,13 +188,13 @@ pub(super) fn run(step: &StepScene) -> Vec<String> {
     let plan = &timeline.trace.plans[timeline.beats[beats.end - 1].plan];
     let mut lines: Vec<_> = timeline.beats[beats].iter().map(|beat| beat.caption.clone()).collect();
     match step.view {
-        View::Lanes | View::Page => {}
-        View::CloseUp => lines.extend(close_up(step)),
-        View::Clock => lines.extend(clock(timeline)),
-        View::Map => lines.extend(map(scene)),
-        View::Tables => lines.extend(scene.result.iter().map(|rows| table("result", rows))),
-        View::Explain => lines.push(plan.text.trim_end().to_owned()),
-        View::Why => {
+        StepView::Lanes | StepView::Page => {}
+        StepView::CloseUp => lines.extend(close_up(step)),
+        StepView::Clock => lines.extend(clock(timeline)),
+        StepView::Map => lines.extend(map(scene)),
+        StepView::Tables => lines.extend(scene.result.iter().map(|rows| table("result", rows))),
+        StepView::Explain => lines.push(plan.text.trim_end().to_owned()),
+        StepView::Why => {
             for choice in plan.choices() {
                 lines.extend(choice.dropped.iter().map(|dropped| choice.explain_dropped(dropped)));
                 lines.extend(Strategy::ALL.map(|strategy| {
@@ -202,8 +203,8 @@ pub(super) fn run(step: &StepScene) -> Vec<String> {
                 }));
             }
         }
-        View::Compare | View::Scale => {
-            for Runner { title, timeline, cost, .. } in
+        StepView::Compare | StepView::Scale => {
+            for Racer { title, timeline, cost, .. } in
                 scene.comparison().into_iter().flat_map(|comparison| &comparison.sides)
             {
                 let outcome = match (&timeline.trace.failure, timeline.trace.is_scaled()) {

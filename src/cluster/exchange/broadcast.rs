@@ -11,13 +11,13 @@ use crate::plan::expr::{self};
 use crate::plan::physical::{Exchange, Exec, Measured, Movement};
 use crate::trace::{Amount, Block};
 
-use super::Written;
+use super::StageOutput;
 
 pub(in crate::cluster) fn broadcast(
     job: &Job,
     exec: &Exec,
     exchange: &Exchange,
-) -> Result<Written> {
+) -> Result<StageOutput> {
     let input = exec.child();
     job.budget.check_room(foresight::bytes_to_keep(input))?;
     let memory = job.budget.reserve();
@@ -63,5 +63,5 @@ pub(in crate::cluster) fn broadcast(
         has_null_key,
         ..Measured::default()
     });
-    Ok(Written::Broadcast(Box::new(BuildSide::hashed(rows, &key_columns)?), memory))
+    Ok(StageOutput::Broadcast(Box::new(BuildSide::hashed(rows, &key_columns)?), memory))
 }

@@ -8,7 +8,7 @@ use crate::plan::physical::Read;
 use crate::trace::{Amount, Block, Bytes};
 
 /// The shuffle files of all the tasks of one stage.
-pub(in crate::cluster) struct Shuffle {
+pub(in crate::cluster) struct ShuffleFiles {
     outputs: Vec<MapOutput>,
     /// The partition and the mapper of each block that has rows, in order.
     index: Vec<(usize, usize)>,
@@ -35,7 +35,7 @@ impl MapOutput {
     }
 }
 
-impl Shuffle {
+impl ShuffleFiles {
     pub(super) fn new(outputs: Vec<MapOutput>, memory: Reservation) -> Self {
         let blocks = outputs.iter().flat_map(|output| &output.blocks);
         let mut index: Vec<_> = blocks.map(|block| (block.partition, block.task)).collect();
@@ -76,7 +76,7 @@ impl Chunk {
 }
 
 /// Files one map task's rows.
-pub(super) struct Writer<'a> {
+pub(super) struct ShuffleWriter<'a> {
     task: &'a TaskRunner<'a>,
     types: &'a [DataType],
     memory: &'a Reservation,
@@ -86,7 +86,7 @@ pub(super) struct Writer<'a> {
     partitions: usize,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> ShuffleWriter<'a> {
     pub fn new(
         task: &'a TaskRunner<'a>,
         types: &'a [DataType],

@@ -12,11 +12,15 @@ use crate::plan::expr::{self};
 use crate::plan::physical::{Exchange, Exec, Measured, Movement};
 use crate::trace::Block;
 
-use super::Written;
-use super::files::{MapOutput, Shuffle, Writer};
+use super::StageOutput;
+use super::files::{MapOutput, ShuffleFiles, ShuffleWriter};
 use super::ranges::{by_range, range_bounds};
 
-pub(in crate::cluster) fn shuffle(job: &Job, exec: &Exec, exchange: &Exchange) -> Result<Written> {
+pub(in crate::cluster) fn shuffle(
+    job: &Job,
+    exec: &Exec,
+    exchange: &Exchange,
+) -> Result<StageOutput> {
     let input = exec.child();
     job.budget.check_room(foresight::bytes_to_keep(input))?;
     let memory = job.budget.reserve();
@@ -29,7 +33,7 @@ pub(in crate::cluster) fn shuffle(job: &Job, exec: &Exec, exchange: &Exchange) -
         bounds.as_ref().map_or(exchange.movement.partitions(), |bounds| bounds.len + 1);
     let router = Router { input, movement: &exchange.movement, partitions, bounds };
     let outputs = job.stage(input, StageEnd::Exchange(exec.clone()), |task| {
-        let mut writer = Writer::new(task, &types, partitions, &memory);
+        let mut writer = ShuffleWriter::new(task, &types, partitions, &memory);
         router.run(task, &mut writer)?;
         Ok(writer.finish())
     })?;
@@ -41,7 +45,7 @@ pub(in crate::cluster) fn shuffle(job: &Job, exec: &Exec, exchange: &Exchange) -
     let blocks = outputs.iter().flat_map(|output| output.blocks.clone()).collect();
     job.recorder.shuffled(measured.sizes.len(), blocks);
     exchange.measured.get_or_init(|| measured);
-    Ok(Written::Shuffle(Shuffle::new(outputs, memory)))
+    Ok(StageOutput::Shuffle(ShuffleFiles::new(outputs, memory)))
 }
 
 /// Chooses each row's partition.
@@ -55,7 +59,7 @@ struct Router<'a> {
 
 impl Router<'_> {
     /// Runs one map task.
-    fn run(&self, task: &TaskRunner, writer: &mut Writer) -> Result<()> {
+    fn run(&self, task: &TaskRunner, writer: &mut ShuffleWriter) -> Result<()> {
         if let Movement::RoundRobin(_) = self.movement {
             return self.deal_in_turn(task, writer);
         }
@@ -83,7 +87,7 @@ impl Router<'_> {
     }
 
     /// Each task starts at a partition that its own number decides.
-    fn deal_in_turn(&self, task: &TaskRunner, writer: &mut Writer) -> Result<()> {
+    fn deal_in_turn(&self, task: &TaskRunner, writer: &mut ShuffleWriter) -> Result<()> {
         let rows = task.whole(self.input, task.index, &task.job.budget.reserve())?;
         let rows = in_hash_order(&rows, &expr::types(&self.input.output))?;
         let first = XorShift::new(task.index as i64).below(self.partitions as u64) as usize + 1;

@@ -1,7 +1,7 @@
 //! The limits that the driver applies: it gathers the first rows, or the best ones, from each task.
 
 use super::sort;
-use crate::cluster::exchange::Written;
+use crate::cluster::exchange::StageOutput;
 use crate::cluster::job::Job;
 use crate::cluster::recorder::StageEnd;
 use crate::data::{BATCH_ROWS, Batch};
@@ -11,7 +11,7 @@ use crate::plan::expr::{self, SortOrder};
 use crate::plan::physical::{Cut, Exec};
 
 /// `CollectLimit` reads partition after partition, and stops as soon as it has enough.
-pub(in crate::cluster) fn first(job: &Job, exec: &Exec, cut: Cut) -> Result<Written> {
+pub(in crate::cluster) fn first(job: &Job, exec: &Exec, cut: Cut) -> Result<StageOutput> {
     let memory = job.budget.reserve();
     let mut batches = Vec::new();
     let mut wanted = cut.end();
@@ -29,7 +29,7 @@ pub(in crate::cluster) fn first(job: &Job, exec: &Exec, cut: Cut) -> Result<Writ
         }
     }
     job.end_stage(exec.child(), None);
-    Ok(Written::Gathered(
+    Ok(StageOutput::Gathered(
         after_offset(&Batch::concat(&expr::types(&exec.output), &batches)?, cut),
         memory,
     ))
@@ -44,7 +44,7 @@ pub(in crate::cluster) fn best(
     exec: &Exec,
     cut: Cut,
     order: &[SortOrder],
-) -> Result<Written> {
+) -> Result<StageOutput> {
     let input = exec.child();
     let memory = job.budget.reserve();
     let limit = cut.end();
@@ -68,5 +68,5 @@ pub(in crate::cluster) fn best(
         let best_rows = best(&kept)?;
         memory.grow(2 * best_rows.memory()).map(|()| best_rows)
     })?;
-    Ok(Written::Gathered(after_offset(&best(&candidates)?, cut), memory))
+    Ok(StageOutput::Gathered(after_offset(&best(&candidates)?, cut), memory))
 }

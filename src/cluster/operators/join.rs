@@ -6,9 +6,9 @@ use arrow_array::{BooleanArray, UInt32Array};
 use arrow_buffer::BooleanBuffer;
 
 use super::build_side::{BuildSide, in_sparks_table_order};
-use super::join_watcher::{JoinWatcher, Matches};
+use super::join_watcher::{JoinWatcher, MatchedPairs};
 use super::nested_loop::NestedLoop;
-use crate::cluster::exchange::Written;
+use crate::cluster::exchange::StageOutput;
 use crate::cluster::subqueries::too_many_rows;
 use crate::cluster::task::TaskRunner;
 use crate::data::{BATCH_ROWS, Batch, Column, Direction, Keys, Sink};
@@ -35,15 +35,16 @@ pub(in crate::cluster) fn run(
     };
     let memory = task.job.budget.reserve();
     let held_by_task;
-    let build =
-        if let Some(Written::Broadcast(shared, _)) = task.job.written.get(&built.unwrapped().id) {
-            shared
-        } else {
-            let rows = task.whole(built, built_partition, &memory)?;
-            memory.grow(32 * rows.len)?;
-            held_by_task = hold(task, exec, join, rows, partition)?;
-            &held_by_task
-        };
+    let build = if let Some(StageOutput::Broadcast(shared, _)) =
+        task.job.written.get(&built.unwrapped().id)
+    {
+        shared
+    } else {
+        let rows = task.whole(built, built_partition, &memory)?;
+        memory.grow(32 * rows.len)?;
+        held_by_task = hold(task, exec, join, rows, partition)?;
+        &held_by_task
+    };
     let mut joiner = Joiner::new(*task, exec, join, build)?;
     if join.strategy.broadcasts() {
         joiner.probe_keys = packed_keys(joiner.probe_keys);
@@ -173,7 +174,8 @@ impl<'a> Joiner<'a> {
                 Some(nested_loop) => self.pairs_by_loop(batch, start, nested_loop)?,
                 None => self.pairs(batch, start, &firsts)?,
             };
-            let matches = Matches { batch, rows: start..end, streamed: &streamed, held: &built };
+            let matches =
+                MatchedPairs { batch, rows: start..end, streamed: &streamed, held: &built };
             self.watcher.consider(&matches)?;
             if let Some(looks) = &looks {
                 self.watcher.record(looks, &matches);

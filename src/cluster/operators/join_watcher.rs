@@ -21,7 +21,7 @@ const SAMPLED_KEYS: usize = 3;
 const PARTNERS_PER_ROW: usize = 2;
 
 /// Some streamed rows, and the pairs that they are part of.
-pub(super) struct Matches<'a> {
+pub(super) struct MatchedPairs<'a> {
     pub batch: &'a Batch,
     pub rows: Range<usize>,
     /// The places of each pair's two rows, in order of the streamed one.
@@ -55,7 +55,7 @@ impl<'a> JoinWatcher<'a> {
 
     /// Records the looks at the rows of `matches`, with what the rest of the condition made of
     /// them.
-    pub fn record(&self, looks: &[Look], matches: &Matches) {
+    pub fn record(&self, looks: &[Look], matches: &MatchedPairs) {
         let mut partners_of = HashMap::<usize, Vec<u32>>::new();
         for (&streamed, &held) in matches.streamed.iter().zip(matches.held) {
             partners_of.entry(streamed as usize).or_default().push(held);
@@ -92,7 +92,7 @@ impl<'a> JoinWatcher<'a> {
     }
 
     /// Picks a sample from the first rows that have partners, or until then from any.
-    pub fn consider(&mut self, matches: &Matches) -> Result<()> {
+    pub fn consider(&mut self, matches: &MatchedPairs) -> Result<()> {
         let is_better =
             self.sample.as_ref().is_none_or(|old| old.held.len == 0 && !matches.held.is_empty());
         if !is_better || !self.task.job.settings.is_watched || self.task.index >= MOST_SAMPLED_TASKS

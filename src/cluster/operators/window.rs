@@ -12,7 +12,9 @@ use crate::data::time::MICROS_PER_DAY;
 use crate::data::{BATCH_ROWS, Batch, Column, DataType, Keys, Sink, Value};
 use crate::error::Result;
 use crate::plan::Tree;
-use crate::plan::expr::{Bound, Expr, Frame, FrameUnit, Over, SortOrder, Window, WindowFunction};
+use crate::plan::expr::{
+    Bound, Expr, FrameUnit, Over, SortOrder, Window, WindowFrame, WindowFunction,
+};
 use crate::plan::logical::GroupLimit;
 use crate::plan::physical::{Call, Exec};
 
@@ -145,7 +147,7 @@ impl<'a> Sorted<'a> {
     }
 
     /// The rows that each row sees.
-    fn frames(&self, frame: Frame) -> Result<Vec<Range<usize>>> {
+    fn frames(&self, frame: WindowFrame) -> Result<Vec<Range<usize>>> {
         let is_measured = frame.unit == FrameUnit::Range
             && frame.start.distance().or(frame.end.distance()).is_some();
         let key = self.over.order.first().filter(|_| is_measured);

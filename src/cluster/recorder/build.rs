@@ -18,9 +18,9 @@ use crate::plan::expr::{self, ColumnSet, Evaluator, Expr};
 use crate::plan::physical::{Exec, Movement, Op, Read, ReadKind, Scan};
 use crate::plan::{Id, Query, Settings, Tree, explain, logical};
 use crate::trace::{
-    Block, Broadcast, BroadcastForm, BuiltTable, Bytes, Coverage, Criterion, End, Fetched, Join,
-    Kind, Operator, Outline, Output, Routing, Rows, Share, Shuffle, Source, Stage, SubqueryUse,
-    Task, Trace, TracedRow,
+    Block, Broadcast, BroadcastForm, BuiltTable, Bytes, Coverage, Criterion, End, Fetched, Kind,
+    Operator, Outline, Output, Routing, Rows, Share, Shuffle, Stage, SubqueryUse, Task, Trace,
+    TraceSource, TracedJoin, TracedRow,
 };
 
 pub(super) fn trace(
@@ -62,7 +62,7 @@ pub(super) fn trace(
     let tables: IndexSet<_> =
         notes.plans.iter().chain(&notes.subquery_plans).flat_map(table_names).collect();
     let mut trace = Trace {
-        source: Source::Engine,
+        source: TraceSource::Engine,
         executors: settings.executors,
         cores: settings.cores,
         task_memory: Some(cost::task_memory(settings)),
@@ -246,7 +246,7 @@ impl Builder<'_> {
             Op::Join(join) => {
                 let recorded = self.stage.work.events.get(&exec.id).map_or(&[][..], Vec::as_slice);
                 let held = &inputs[join.build as usize];
-                Kind::Join(Box::new(Join {
+                Kind::Join(Box::new(TracedJoin {
                     choice: join.choice.clone(),
                     build: join.build,
                     condition: join.on.residual.as_ref().map(outline::readable),

@@ -5,7 +5,7 @@
 
 use super::keys::key_text;
 use super::{StageEnd, StageWork};
-use crate::cluster::exchange::{Shuffle, Written};
+use crate::cluster::exchange::{ShuffleFiles, StageOutput};
 use crate::cluster::job::Job;
 use crate::data::{Batch, hash, unsafe_row};
 use crate::error::Result;
@@ -22,7 +22,7 @@ pub(super) fn find_all(job: &Job) {
         if let StageEnd::Exchange(exec) = &stage.end
             && let Some(Movement::Hash(keys, _)) =
                 exec.exchange().map(|exchange| &exchange.movement)
-            && let Some(Written::Shuffle(shuffle)) = job.written.get(&exec.id)
+            && let Some(StageOutput::Shuffle(shuffle)) = job.written.get(&exec.id)
         {
             // The run is over, so a search that is cancelled only leaves the key unnamed.
             let search = Search { job, input: exec.child(), keys, shuffle };
@@ -46,7 +46,7 @@ struct Search<'a> {
     job: &'a Job<'a>,
     input: &'a Exec,
     keys: &'a [Expr],
-    shuffle: &'a Shuffle,
+    shuffle: &'a ShuffleFiles,
 }
 
 impl Search<'_> {

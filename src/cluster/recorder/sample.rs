@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Notes, StageEnd, row_id};
-use crate::cluster::exchange::Written;
+use crate::cluster::exchange::StageOutput;
 use crate::cluster::job::Job;
 use crate::cluster::operators::join;
 use crate::cluster::task::TaskRunner;
@@ -159,7 +159,7 @@ impl Tracer<'_> {
         blocks: &[Block],
         wanted: &Batch,
     ) -> Result<Vec<(usize, usize, Route)>> {
-        let Some(Written::Shuffle(shuffle)) = self.job.written.get(&exchange.id) else {
+        let Some(StageOutput::Shuffle(shuffle)) = self.job.written.get(&exchange.id) else {
             return Ok(Vec::new());
         };
         let columns = &exchange.child().output;

@@ -7,9 +7,9 @@ use std::path::Path;
 use md5::{Digest, Md5};
 use serde::Deserialize;
 
-use crate::course::format::lesson::Source;
+use crate::course::format::lesson::CourseFile;
 use crate::course::format::markdown::from_toml;
-use crate::course::{Course, Place, StepScene, Variant};
+use crate::course::{Course, LessonStep, StepScene, Variant};
 use crate::error::{Error, Result, Span};
 use crate::limits::Budget;
 use crate::script::Language;
@@ -21,7 +21,7 @@ pub struct Assignment {
     pub id: Option<String>,
     pub title: String,
     /// In the order of the course, each with its points.
-    pub exercises: Vec<(Place, f64)>,
+    pub exercises: Vec<(LessonStep, f64)>,
     /// Whether practice on other data may end with the worked solution.
     pub shows_solutions: bool,
 }
@@ -50,7 +50,7 @@ impl Assignment {
     }
 
     pub fn open(path: &Path, course: &Course) -> Result<Self> {
-        let source = Source::open(path.to_owned())?;
+        let source = CourseFile::open(path.to_owned())?;
         Self::parse(&source.text, course).map_err(|error| source.fault(Span::default(), &error))
     }
 
@@ -58,7 +58,7 @@ impl Assignment {
         let Written { id, title, solutions, exercises } = from_toml(text, 0)?;
         let mut places = course.exercises();
         let is_among =
-            |places: &[Place], id: &str| places.iter().any(|place| place.question_id() == id);
+            |places: &[LessonStep], id: &str| places.iter().any(|place| place.question_id() == id);
         // An instructor's own exercises may be mixed with the built-in ones.
         if !exercises.keys().all(|name| is_among(&places, name.as_ref())) {
             let mut built_in = Course::built_in()?.exercises();
@@ -74,7 +74,8 @@ impl Assignment {
                 return Err(Error::file("points must be from 0 to a million").at(span));
             }
         }
-        let chosen = |place: Place| Some((place.clone(), *exercises.get(place.question_id())?));
+        let chosen =
+            |place: LessonStep| Some((place.clone(), *exercises.get(place.question_id())?));
         let exercises: Vec<_> = places.into_iter().filter_map(chosen).collect();
         if exercises.is_empty() {
             return Err(Error::file("the assignment has no exercises")
@@ -100,13 +101,18 @@ pub fn student_key(student: &str) -> String {
 
 impl Homework {
     /// Where the answer to an exercise is kept.
-    pub fn key(&self, place: &Place) -> String {
+    pub fn key(&self, place: &LessonStep) -> String {
         let assignment = self.assignment.id.as_deref().unwrap_or_default();
         format!("{assignment}/{}/{}", student_key(&self.student), place.question_id())
     }
 
     /// An exercise on this student's own data.
-    pub fn prepare(&self, place: &Place, language: Language, budget: &Budget) -> Result<StepScene> {
+    pub fn prepare(
+        &self,
+        place: &LessonStep,
+        language: Language,
+        budget: &Budget,
+    ) -> Result<StepScene> {
         let digest = Md5::digest(self.key(place));
         // The top bit keeps it apart from the small seeds that practice uses.
         let seed =

@@ -98,8 +98,11 @@ impl Owners<'_> {
         let exercises = &script.posed_otherwise;
         let compared = &exercises[..exercises.len().min(COMPARED)];
         let places = exercises.iter().map(|index| &self.assignment.exercises[*index].0);
-        let ids =
-            places.clone().map(crate::course::Place::question_id).collect::<Vec<_>>().join(", ");
+        let ids = places
+            .clone()
+            .map(crate::course::LessonStep::question_id)
+            .collect::<Vec<_>>()
+            .join(", ");
         if compared.is_empty() {
             return None;
         }
@@ -109,7 +112,7 @@ impl Owners<'_> {
         let owner = others.into_iter().find(|student| {
             compared.iter().all(|exercise| self.was_posed_to(student, script, *exercise))
         });
-        let is_unchanged = |place: &crate::course::Place| {
+        let is_unchanged = |place: &crate::course::LessonStep| {
             script.hand_in.answers[place.question_id()].has_same_exercise(place)
         };
         Some(match owner {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::course::classroom::hand_in;
 use crate::course::marking::Given;
-use crate::course::{Assignment, HandIn, Homework, Place, StepScene};
+use crate::course::{Assignment, HandIn, Homework, LessonStep, StepScene};
 use crate::error::{Error, Result};
 use crate::limits::Budget;
 
@@ -31,7 +31,7 @@ pub struct Marked {
 
 /// The mark for one exercise.
 pub struct Mark {
-    pub outcome: Outcome,
+    pub outcome: MarkedExercise,
     pub score: f64,
     /// What was understood, and what is wrong with it.
     pub comment: String,
@@ -39,7 +39,7 @@ pub struct Mark {
 
 /// The mark for one exercise of a hand-in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum MarkedExercise {
     Right,
     Wrong,
     Unanswered,
@@ -54,20 +54,20 @@ impl Marked {
 }
 
 /// How an answer is marked, and what to tell its author.
-pub fn mark(step: &StepScene, given: &Given) -> (Outcome, String) {
+pub fn mark(step: &StepScene, given: &Given) -> (MarkedExercise, String) {
     let Some(question) = &step.question else {
-        return (Outcome::Wrong, "This step asks nothing.".to_owned());
+        return (MarkedExercise::Wrong, "This step asks nothing.".to_owned());
     };
     match question.key.mark(given, &Budget::default()) {
         Ok(verdict) => {
             let outcome = match (verdict.right, verdict.needs_a_person) {
-                (true, _) => Outcome::Right,
-                (false, true) => Outcome::ByHand,
-                (false, false) => Outcome::Wrong,
+                (true, _) => MarkedExercise::Right,
+                (false, true) => MarkedExercise::ByHand,
+                (false, false) => MarkedExercise::Wrong,
             };
             (outcome, verdict.describe(!step.is_run_by_student()))
         }
-        Err(wanted) => (Outcome::Wrong, format!("The answer could not be read. {wanted}")),
+        Err(wanted) => (MarkedExercise::Wrong, format!("The answer could not be read. {wanted}")),
     }
 }
 
@@ -87,7 +87,7 @@ pub fn grade_one(hand_in: HandIn, assignment: &Assignment) -> Result<Marked> {
         let entry = hand_in.answers.get(place.question_id());
         let Some(entry) = entry.filter(|entry| !entry.typed.trim().is_empty()) else {
             marks.push(Mark {
-                outcome: Outcome::Unanswered,
+                outcome: MarkedExercise::Unanswered,
                 score: 0.0,
                 comment: "Not answered.".to_owned(),
             });
@@ -101,7 +101,7 @@ pub fn grade_one(hand_in: HandIn, assignment: &Assignment) -> Result<Marked> {
             mark(&step, &Given { typed: entry.typed.clone(), language: entry.language });
         marks.push(Mark {
             outcome,
-            score: if outcome == Outcome::Right { *points } else { 0.0 },
+            score: if outcome == MarkedExercise::Right { *points } else { 0.0 },
             comment,
         });
     }
@@ -124,7 +124,7 @@ fn unassigned(hand_in: &HandIn, assignment: &Assignment) -> Option<String> {
 pub fn most_missed<'a>(
     class: &[Graded],
     assignment: &'a Assignment,
-) -> Vec<(&'a Place, usize, usize)> {
+) -> Vec<(&'a LessonStep, usize, usize)> {
     let count = |index: usize, outcome| {
         class
             .iter()
@@ -134,7 +134,9 @@ pub fn most_missed<'a>(
     };
     let counts = assignment.exercises.iter().enumerate();
     let mut missed: Vec<_> = counts
-        .map(|(at, (place, _))| (place, count(at, Outcome::Wrong), count(at, Outcome::Unanswered)))
+        .map(|(at, (place, _))| {
+            (place, count(at, MarkedExercise::Wrong), count(at, MarkedExercise::Unanswered))
+        })
         .collect();
     missed.retain(|(_, wrong, left)| wrong + left > 0);
     missed.sort_by_key(|(_, wrong, left)| std::cmp::Reverse((wrong + left, *wrong)));

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::course::marking::AnswerKey;
 use crate::course::progress::Progress;
-use crate::course::{Homework, Place, StepScene, Variant};
+use crate::course::{Homework, LessonStep, StepScene, Variant};
 use crate::data::{text, time};
 use crate::error::{Error, Result};
 use crate::limits::{self, Budget};
@@ -23,7 +23,7 @@ pub struct HandIn {
     /// In UTC, by the student's clock.
     #[serde(default)]
     pub written: String,
-    pub answers: BTreeMap<String, Entry>,
+    pub answers: BTreeMap<String, HandedInAnswer>,
 }
 
 impl versioned::Stored for HandIn {
@@ -32,7 +32,7 @@ impl versioned::Stored for HandIn {
 
 /// One answer in a hand-in.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Entry {
+pub struct HandedInAnswer {
     pub typed: String,
     #[serde(default)]
     pub language: Language,
@@ -84,20 +84,20 @@ fn short_hash(text: &str) -> String {
     format!("{:08x}", u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]]))
 }
 
-impl Entry {
-    fn step_as_written(&self, place: &Place) -> Result<StepScene> {
+impl HandedInAnswer {
+    fn step_as_written(&self, place: &LessonStep) -> Result<StepScene> {
         place.prepare(Variant { language: self.language, seed: 0 }, &Budget::default())
     }
 
     /// Whether the student is known to have had this version of the exercise.
-    pub(crate) fn has_same_exercise(&self, place: &Place) -> bool {
+    pub(crate) fn has_same_exercise(&self, place: &LessonStep) -> bool {
         let is_same =
             |theirs| self.step_as_written(place).is_ok_and(|step| digests(&step).contains(theirs));
         self.exercise.as_ref().is_some_and(is_same)
     }
 
     /// The exercise on the data that this answers.
-    pub(crate) fn step(&self, homework: &Homework, place: &Place) -> Result<StepScene> {
+    pub(crate) fn step(&self, homework: &Homework, place: &LessonStep) -> Result<StepScene> {
         match homework.assignment.id {
             Some(_) => homework.prepare(place, self.language, &Budget::default()),
             None => place.prepare(
@@ -112,7 +112,7 @@ impl HandIn {
     pub fn gather(homework: &Homework, progress: &Progress) -> Result<Self> {
         let mut answers = BTreeMap::new();
         for (place, _) in &homework.assignment.exercises {
-            let entry = |typed: &String, language, seed| Entry {
+            let entry = |typed: &String, language, seed| HandedInAnswer {
                 typed: typed.clone(),
                 language,
                 seed,
@@ -132,7 +132,10 @@ impl HandIn {
             if let Some(entry) = entry.filter(|entry| !entry.typed.trim().is_empty()) {
                 let posed = Some(digest(&entry.step(homework, place)?));
                 let exercise = Some(digest(&entry.step_as_written(place)?));
-                answers.insert(place.question_id().to_owned(), Entry { posed, exercise, ..entry });
+                answers.insert(
+                    place.question_id().to_owned(),
+                    HandedInAnswer { posed, exercise, ..entry },
+                );
             }
         }
         let now = std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs() as i64);

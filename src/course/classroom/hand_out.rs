@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
-use crate::course::format::lesson::Source;
-use crate::course::{Course, Lesson, Place, QuestionKind, Variant};
+use crate::course::format::lesson::CourseFile;
+use crate::course::{Course, Lesson, LessonStep, QuestionKind, Variant};
 use crate::error::{Error, Result};
 use crate::limits::Budget;
 
@@ -81,10 +81,11 @@ impl Course {
         for lesson in &self.lessons {
             let path = lesson.source.path.clone();
             let text = without_solutions(&lesson.source.text);
-            let source = Source { path: path.clone(), is_built_in: false, text: text.clone() };
+            let source = CourseFile { path: path.clone(), is_built_in: false, text: text.clone() };
             let bare = std::sync::Arc::new(Lesson::parse(source)?);
-            for (place, full) in
-                Place::with_extra_practice(&bare).iter().zip(Place::with_extra_practice(lesson))
+            for (place, full) in LessonStep::with_extra_practice(&bare)
+                .iter()
+                .zip(LessonStep::with_extra_practice(lesson))
             {
                 full.prepare(Variant::default(), &Budget::default())?;
                 if place.prepare(Variant::default(), &Budget::default()).is_err() {

@@ -3,14 +3,14 @@
 use crate::course::{Course, Emphasis, Passage, Phrase, Prose, assets};
 
 /// One entry of the glossary.
-pub struct Term {
+pub struct GlossaryTerm {
     pub name: String,
     pub meaning: Prose,
 }
 
 impl Course {
     /// Its own terms, or else the built-in ones.
-    pub fn glossary(&self) -> Vec<Term> {
+    pub fn glossary(&self) -> Vec<GlossaryTerm> {
         let built_in = || assets::LESSONS.get_file("glossary.md")?.contents_utf8();
         let text = self
             .glossary
@@ -24,7 +24,7 @@ impl Course {
             let mut meaning = phrase[bold + 1..].to_vec();
             let first = &mut meaning.first_mut()?.0;
             *first = first.trim_start_matches([':', ' ']).to_owned();
-            Some(Term {
+            Some(GlossaryTerm {
                 name: phrase[bold].0.clone(),
                 meaning: Prose(vec![Passage::Paragraph(meaning)]),
             })

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use serde::Deserialize;
 
-use crate::course::running::variant::{Table, Variant};
+use crate::course::running::variant::{LessonTable, Variant};
 use crate::course::{Question, assets};
 use crate::data::files::import;
 use crate::data::{files, text};
@@ -39,17 +39,17 @@ pub struct Lesson {
     pub length: usize,
     /// The id that a step has now, by one that it had before.
     pub(crate) renamed: BTreeMap<String, String>,
-    pub source: Source,
+    pub source: CourseFile,
     /// Each table's name and file.
     pub(crate) files: Vec<(String, String)>,
     /// Each is `table.column`.
     pub(crate) vary: Vec<String>,
-    pub(crate) tables: OnceLock<Result<Vec<Table>>>,
+    pub(crate) tables: OnceLock<Result<Vec<LessonTable>>>,
 }
 
 /// The text of a file of the course, and where it came from.
 #[derive(Debug)]
-pub struct Source {
+pub struct CourseFile {
     pub path: PathBuf,
     pub is_built_in: bool,
     pub(crate) text: String,
@@ -69,9 +69,9 @@ pub struct Step {
     /// A line or two for a room, in place of the prose.
     pub(crate) caption: String,
     /// Run after the code of all earlier steps, as in a shell.
-    pub(crate) code: Vec<Block>,
-    pub(crate) starter: Vec<Block>,
-    pub(crate) solution: Vec<Block>,
+    pub(crate) code: Vec<CodeBlock>,
+    pub(crate) starter: Vec<CodeBlock>,
+    pub(crate) solution: Vec<CodeBlock>,
     pub(crate) stages: Vec<Limited<Staging>>,
     pub question: Option<Question>,
     pub(in crate::course) unseen_cases: crate::course::marking::UnseenCases,
@@ -83,7 +83,7 @@ pub(crate) struct Limited<T>(pub Vec<Language>, pub T);
 
 /// One fenced block of code.
 #[derive(Clone, Debug)]
-pub(crate) struct Block {
+pub(crate) struct CodeBlock {
     pub language: Language,
     pub code: String,
     /// Where the code starts in the lesson's text.
@@ -94,7 +94,7 @@ pub(crate) struct Block {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Staging {
-    pub view: View,
+    pub view: StepView,
     /// The beat to start after, if not where the step before left off.
     pub from: Option<String>,
     /// The last beat to play.
@@ -141,7 +141,7 @@ impl Staging {
 /// The picture that a step opens with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum View {
+pub enum StepView {
     #[default]
     #[serde(alias = "rows")]
     Lanes,
@@ -171,7 +171,7 @@ impl<T> Limited<T> {
     }
 }
 
-impl Block {
+impl CodeBlock {
     /// The one in `wanted`, or else the first.
     pub fn nearest(blocks: &[Self], wanted: Language) -> Option<&Self> {
         blocks.iter().find(|block| block.language == wanted).or(blocks.first())
@@ -199,7 +199,7 @@ impl Step {
     }
 }
 
-impl Source {
+impl CourseFile {
     /// Where `needle` is first written within `span`.
     pub(crate) fn find(&self, span: Span, needle: &str) -> Option<Span> {
         let start = span.start + self.text.get(span.start..span.end)?.find(needle)?;
@@ -215,7 +215,7 @@ impl Source {
 
 impl Lesson {
     pub fn open(path: &Path) -> Result<Self> {
-        Self::parse(Source::open(path.to_owned())?)
+        Self::parse(CourseFile::open(path.to_owned())?)
     }
 
     pub fn exercises(&self) -> impl Iterator<Item = (usize, &Question)> {
@@ -289,15 +289,17 @@ impl Lesson {
     /// The language that a step is shown in: the wanted one, unless its code is given only in
     /// others.
     pub(crate) fn language_at(&self, step: usize, wanted: Language) -> Language {
-        let code =
-            self.steps[..=step].iter().rev().find_map(|step| Block::nearest(&step.code, wanted));
+        let code = self.steps[..=step]
+            .iter()
+            .rev()
+            .find_map(|step| CodeBlock::nearest(&step.code, wanted));
         code.filter(|_| !self.steps[step].asks_for_code()).map_or(wanted, |block| block.language)
     }
 
     pub(crate) fn tables(&self, variant: Variant) -> Result<Vec<(String, Collected)>> {
         let tables = self.tables.get_or_init(|| self.read_tables());
         let mut random = variant.random();
-        let rows_of = |table: &Table| {
+        let rows_of = |table: &LessonTable| {
             (
                 table.name.clone(),
                 if variant.seed == 0 {
@@ -310,11 +312,11 @@ impl Lesson {
         Ok(tables.as_ref().map_err(Error::clone)?.iter().map(rows_of).collect())
     }
 
-    fn read_tables(&self) -> Result<Vec<Table>> {
+    fn read_tables(&self) -> Result<Vec<LessonTable>> {
         let written = |needle: &str| self.source.find(Span::new(0, self.source.text.len()), needle);
         let read = |(name, file): &(String, String)| {
             let written = self.read_table(file).map_err(|error| error.at(written(file)))?;
-            Ok(Table { name: name.clone(), written, varied: Vec::new(), loses_rows: false })
+            Ok(LessonTable { name: name.clone(), written, varied: Vec::new(), loses_rows: false })
         };
         let mut tables = self.files.iter().map(read).collect::<Result<Vec<_>>>()?;
         for entry in &self.vary {

@@ -7,7 +7,7 @@ use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::course::format::lesson::{Block, Lesson, Limited, Source, Step};
+use crate::course::format::lesson::{CodeBlock, CourseFile, Lesson, Limited, Step};
 use crate::course::{Question, QuestionKind};
 use crate::error::{Error, Result, Span};
 use crate::script::{Language, literal};
@@ -122,7 +122,7 @@ impl Step {
                     ["solution"] => &mut self.solution,
                     _ => return Err(unknown()),
                 };
-                blocks.push(Block {
+                blocks.push(CodeBlock {
                     language: Language::named(name).ok_or_else(unknown)?,
                     code: text,
                     offset,
@@ -223,7 +223,7 @@ fn check_places(steps: &[Step], length: usize) -> Result<()> {
 }
 
 impl Lesson {
-    pub(crate) fn parse(source: Source) -> Result<Self> {
+    pub(crate) fn parse(source: CourseFile) -> Result<Self> {
         let whole = Span::new(0, source.text.len());
         let Contents { front, steps, length } =
             read(&source.text).map_err(|error| source.fault(whole, &error))?;

@@ -64,7 +64,7 @@ pub struct Question {
     /// right.
     pub(crate) answer: Option<String>,
     #[serde(default)]
-    pub(crate) options: Vec<Choice>,
+    pub(crate) options: Vec<WrittenOption>,
     /// Replies to typed answers that show a known misconception.
     #[serde(default)]
     pub(crate) wrong: Vec<Misconception>,
@@ -116,7 +116,7 @@ impl From<toml::Value> for Scalar {
 /// One option of a question, as it is written.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Choice {
+pub(crate) struct WrittenOption {
     pub text: String,
     /// The value of the answer's figure for which this option is the right one.
     pub value: Option<Scalar>,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::unseen::Tables;
 use crate::course::running::scene::Program;
-use crate::course::{Place, Question, QuestionKind, Scene};
+use crate::course::{LessonStep, Question, QuestionKind, Scene};
 use crate::error::Result;
 use crate::limits::Budget;
 use crate::plan::is_fixed_at_start;
@@ -13,7 +13,7 @@ use crate::script::{Language, literal};
 
 /// Code, and how it is run.
 #[derive(Clone, Default)]
-pub(super) struct Answer {
+pub(super) struct CodeAnswer {
     pub code: String,
     pub language: Language,
     /// Where the code starts in the text that its errors point into.
@@ -46,7 +46,7 @@ fn fix_the_cluster(script: &mut Program, question: &Question) -> Result<()> {
     Ok(())
 }
 
-impl Answer {
+impl CodeAnswer {
     /// A first line such as `%sql` gives the language, as it does in a notebook.
     pub fn typed(code: &str, language: Language) -> Self {
         let text = code.trim_start();
@@ -104,7 +104,7 @@ impl Answer {
         Ok(())
     }
 
-    pub fn run(&self, place: &Place, tables: Tables, budget: &Budget) -> Result<Scene> {
+    pub fn run(&self, place: &LessonStep, tables: Tables, budget: &Budget) -> Result<Scene> {
         let stage = place.step().stage(self.language);
         let opening = self.opening(&tables);
         let mut script = Program::new(tables, self.language, &budget.for_an_answer());

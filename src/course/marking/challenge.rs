@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Trial;
 use crate::course::{Prose, Scene};
-use crate::experiment::Comparison;
+use crate::experiment::RaceResult;
 use crate::trace::{Criterion, Kind};
 
 /// One star needs at most this share of the old job's time.
@@ -100,7 +100,7 @@ pub(super) fn award(trial: &mut Trial, old: &Scene, solved: &Scene) {
     trial.verdict.right = stars > Stars::NONE;
     trial.verdict.stars = stars;
     let sides = [("The old job", old.trace.clone()), ("Your job", answer.trace.clone())];
-    trial.race = Some(Arc::new(Comparison::before_and_after(sides)));
+    trial.race = Some(Arc::new(RaceResult::before_and_after(sides)));
 }
 
 #[cfg(test)]

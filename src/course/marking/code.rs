@@ -3,12 +3,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::answer::Answer;
+use super::answer::CodeAnswer;
 use super::rows::Difference;
 use super::unseen::{DEALS, Deal, Tables};
 use super::{Gauge, Given, Reading, Trial, Verdict, challenge, needs};
-use crate::course::format::lesson::Block;
-use crate::course::{Place, Prose, Question, QuestionKind, Scene, Variant};
+use crate::course::format::lesson::CodeBlock;
+use crate::course::{LessonStep, Prose, Question, QuestionKind, Scene, Variant};
 use crate::data::text;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Budget;
@@ -30,7 +30,7 @@ pub(in crate::course) type UnseenCases = OnceLock<Result<Vec<Case>>>;
 /// A code exercise on one student's data.
 #[derive(Clone)]
 pub struct Coding {
-    pub(super) place: Place,
+    pub(super) place: LessonStep,
     pub(super) question: Question,
     seed: u64,
     /// The run of the worked solution. A course that has none shows its first table in its place.
@@ -45,17 +45,17 @@ struct Fault {
     difference: Option<Difference>,
 }
 
-fn answer_in(blocks: &[Block], language: Language) -> Option<Answer> {
-    let Block { language, code, offset } = Block::nearest(blocks, language)?.clone();
-    Some(Answer { code, language, offset, ..Answer::default() })
+fn answer_in(blocks: &[CodeBlock], language: Language) -> Option<CodeAnswer> {
+    let CodeBlock { language, code, offset } = CodeBlock::nearest(blocks, language)?.clone();
+    Some(CodeAnswer { code, language, offset, ..CodeAnswer::default() })
 }
 
-pub(super) fn solution(place: &Place, language: Language) -> Option<Answer> {
+pub(super) fn solution(place: &LessonStep, language: Language) -> Option<CodeAnswer> {
     answer_in(&place.step().solution, language)
 }
 
 fn old_job(
-    place: &Place,
+    place: &LessonStep,
     question: &Question,
     variant: Variant,
     budget: &Budget,
@@ -72,7 +72,12 @@ fn old_job(
     Ok(Some(Arc::new(scene)))
 }
 
-fn solve(solution: &Answer, place: &Place, tables: Tables, budget: &Budget) -> Result<Scene> {
+fn solve(
+    solution: &CodeAnswer,
+    place: &LessonStep,
+    tables: Tables,
+    budget: &Budget,
+) -> Result<Scene> {
     let scene = solution.run(place, tables, budget)?;
     scene.trace.failure.clone().map_or(Ok(scene), |failure| Err(failure.without_place()))
 }
@@ -87,7 +92,7 @@ fn usual_start(language: Language) -> &'static str {
 
 impl Coding {
     pub(in crate::course) fn new(
-        place: &Place,
+        place: &LessonStep,
         question: &Question,
         variant: Variant,
         budget: &Budget,
@@ -109,7 +114,7 @@ impl Coding {
 
     /// An exercise in a course that was handed out without its solutions.
     fn unsolved(
-        place: &Place,
+        place: &LessonStep,
         question: &Question,
         variant: Variant,
         tables: Tables,
@@ -122,7 +127,8 @@ impl Coding {
         };
         let from = if variant.language == Language::Sql { "* FROM " } else { "" };
         let code = format!("{}{from}{first}", usual_start(variant.language));
-        let solved = Arc::new(Answer::typed(&code, variant.language).run(place, tables, budget)?);
+        let solved =
+            Arc::new(CodeAnswer::typed(&code, variant.language).run(place, tables, budget)?);
         let mut question = question.clone();
         question.needs.retain(|need| {
             !need.at_most.iter().chain(&need.is).any(|limit| limit.0.contains("{{"))
@@ -141,9 +147,9 @@ impl Coding {
     }
 
     pub(super) fn run(&self, given: &Given, budget: &Budget) -> Trial {
-        let answer = Answer {
+        let answer = CodeAnswer {
             ignores_caching: !self.solved.has_cached,
-            ..Answer::typed(&given.typed, given.language)
+            ..CodeAnswer::typed(&given.typed, given.language)
         };
         let scene = self.run_on_shown(&answer, budget).map(Arc::new);
         let gauges = scene.as_ref().map_or_default(|scene| self.gauges(scene));
@@ -187,7 +193,7 @@ impl Coding {
         trial
     }
 
-    pub(super) fn run_on_shown(&self, answer: &Answer, budget: &Budget) -> Result<Scene> {
+    pub(super) fn run_on_shown(&self, answer: &CodeAnswer, budget: &Budget) -> Result<Scene> {
         let tables = self.place.lesson.tables(Variant { seed: self.seed, ..Variant::default() })?;
         answer.run(&self.place, tables, budget)
     }
@@ -221,7 +227,7 @@ impl Coding {
         Some(Fault { reply: Prose::plain(&difference.sentence()), difference: Some(difference) })
     }
 
-    fn fault(&self, shown: &Scene, answer: &Answer, budget: &Budget) -> Result<Option<Fault>> {
+    fn fault(&self, shown: &Scene, answer: &CodeAnswer, budget: &Budget) -> Result<Option<Fault>> {
         if let Some(fault) =
             self.solved.result.as_ref().and_then(|wanted| self.rows_fault(shown, wanted))
         {
@@ -245,7 +251,7 @@ impl Coding {
     pub(super) fn plan_fault(
         &self,
         shown: &Scene,
-        answer: &Answer,
+        answer: &CodeAnswer,
         budget: &Budget,
     ) -> Result<Option<Prose>> {
         if shown.hides_work && !self.solved.hides_work && !self.question.needs.is_empty() {
@@ -260,7 +266,7 @@ impl Coding {
         // never what decides.
         let mut reply = None;
         for seed in 0..RANDOM_SEEDS {
-            let reseeded = Answer { random_seed: Some(seed), ..answer.clone() };
+            let reseeded = CodeAnswer { random_seed: Some(seed), ..answer.clone() };
             reply = shortfall(&self.run_on_shown(&reseeded, budget)?);
             if reply.is_none() {
                 break;

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::Coding;
-use super::answer::Answer;
+use super::answer::CodeAnswer;
 use super::code::{Case, solution};
 use super::rows::Difference;
 use super::unseen::{Deal, Growth};
@@ -68,17 +68,17 @@ impl Coding {
     fn rows_with(
         &self,
         mistake: &Mistake,
-        solution: &Answer,
+        solution: &CodeAnswer,
         case: &Case,
         written: &Case,
     ) -> Option<Collected> {
-        let run = |answer: &Answer, tables| {
+        let run = |answer: &CodeAnswer, tables| {
             answer.run(&self.place, tables, &Budget::default()).ok()?.result
         };
         let mut tables = case.tables.clone();
         match mistake {
             Mistake::JoinType(kind) => {
-                run(&Answer { join_type: Some(kind.clone()), ..solution.clone() }, tables)
+                run(&CodeAnswer { join_type: Some(kind.clone()), ..solution.clone() }, tables)
             }
             Mistake::TypedOut(table) => {
                 tables[*table] = written.tables[*table].clone();
@@ -94,10 +94,12 @@ impl Coding {
         }
     }
 
-    fn meets_needs(&self, mistake: &Mistake, solution: &Answer) -> bool {
+    fn meets_needs(&self, mistake: &Mistake, solution: &CodeAnswer) -> bool {
         let answer = match mistake {
-            Mistake::JoinType(kind) => Answer { join_type: Some(kind.clone()), ..solution.clone() },
-            Mistake::Distinct => Answer { code: with_distinct(solution), ..solution.clone() },
+            Mistake::JoinType(kind) => {
+                CodeAnswer { join_type: Some(kind.clone()), ..solution.clone() }
+            }
+            Mistake::Distinct => CodeAnswer { code: with_distinct(solution), ..solution.clone() },
             Mistake::TypedOut(_) => return true,
         };
         let budget = Budget::default();
@@ -106,7 +108,7 @@ impl Coding {
     }
 }
 
-fn with_distinct(Answer { code, language, .. }: &Answer) -> String {
+fn with_distinct(CodeAnswer { code, language, .. }: &CodeAnswer) -> String {
     match language {
         Language::Python => format!("{code}\nresult = result.distinct()"),
         Language::Scala => {

@@ -23,14 +23,14 @@ pub use self::code::Coding;
 pub(super) use self::code::UnseenCases;
 pub use self::drive::Driving;
 pub use self::needs::Gauge;
-pub use self::route::Routing;
+pub use self::route::RouteQuestion;
 pub use self::rows::Difference;
 pub use self::tune::Tuning;
 pub use self::typed::Typing;
 use crate::course::running::reading::Reading;
 use crate::course::{Prose, Question, QuestionKind, Scene};
 use crate::error::{Error, Result};
-use crate::experiment::Comparison;
+use crate::experiment::RaceResult;
 use crate::limits::Budget;
 use crate::script::Language;
 
@@ -50,7 +50,7 @@ pub struct PreparedQuestion {
 pub enum AnswerKey {
     Choose(Choosing),
     Type(Typing),
-    Route(Routing),
+    Route(RouteQuestion),
     Drive(Driving),
     Tune(Tuning),
     Code(Box<Coding>),
@@ -87,7 +87,7 @@ pub struct Trial {
     pub gauges: Vec<Gauge>,
     pub verdict: Verdict,
     /// In a challenge, the old job against this one, if this one gives the right rows.
-    pub race: Option<Arc<Comparison>>,
+    pub race: Option<Arc<RaceResult>>,
 }
 
 impl Verdict {
@@ -131,7 +131,7 @@ impl PreparedQuestion {
         let key = match (coding, question.kind) {
             (Some(coding), _) => Ok(AnswerKey::Code(Box::new(coding))),
             (_, QuestionKind::Tune) => Tuning::new(question, reading, budget).map(AnswerKey::Tune),
-            (_, QuestionKind::Route) => Routing::new(question, reading).map(AnswerKey::Route),
+            (_, QuestionKind::Route) => RouteQuestion::new(question, reading).map(AnswerKey::Route),
             (_, QuestionKind::Drive) => Driving::new(question, reading).map(AnswerKey::Drive),
             (_, QuestionKind::Predict | QuestionKind::Count | QuestionKind::Concept) => {
                 if question.options.is_empty() {

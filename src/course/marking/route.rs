@@ -12,13 +12,13 @@ use crate::trace::Operator;
 
 /// A question that is answered by sending keys to partitions.
 #[derive(Clone)]
-pub struct Routing {
+pub struct RouteQuestion {
     /// Each key, with its hash.
     pub keys: Vec<(String, i32)>,
     pub partitions: usize,
 }
 
-impl Routing {
+impl RouteQuestion {
     pub(super) fn new(question: &Question, reading: &Reading) -> Result<Self> {
         let trace = reading.scene.trace.counted();
         let mut keys = question.keys.clone();

@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use crate::course::{Place, Question, Variant};
+use crate::course::{LessonStep, Question, Variant};
 use crate::data::Value;
 use crate::error::{Error, Result};
 use crate::script::Collected;
@@ -53,7 +53,7 @@ impl Deal {
         !self.is_renamed && self.growth == Growth::None
     }
 
-    pub fn tables(self, place: &Place, question: &Question) -> Result<Tables> {
+    pub fn tables(self, place: &LessonStep, question: &Question) -> Result<Tables> {
         let written = place.lesson.tables(Variant::default())?;
         check_columns(question, &written)?;
         let mut tables = place.lesson.tables(Variant { seed: self.seed, ..Variant::default() })?;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::course::format::lesson::{Lesson, Step, View};
+use crate::course::format::lesson::{Lesson, Step, StepView};
 use crate::course::marking::{AnswerKey, Coding, Driving, PreparedQuestion};
 use crate::course::running::reading::Reading;
 use crate::course::{Prose, QuestionKind, Scene, Variant};
@@ -12,20 +12,20 @@ use crate::limits::Budget;
 
 /// One step of one lesson.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct LessonStep {
     pub lesson: Arc<Lesson>,
     pub index: usize,
 }
 
 /// A step that is ready to show: its run, its words and its question.
 pub struct StepScene {
-    pub place: Place,
+    pub place: LessonStep,
     /// Its language is not the wanted one if the step is given only in others.
     pub variant: Variant,
     pub scene: Arc<Scene>,
     /// The run that plays once a question is answered, if that is not `scene`.
     pub fix: Option<Arc<Scene>>,
-    pub view: View,
+    pub view: StepView,
     pub prose: Prose,
     pub notes: Prose,
     /// What a room reads, if the author wrote that.
@@ -39,7 +39,7 @@ pub struct StepScene {
     pub question: Option<PreparedQuestion>,
 }
 
-impl Place {
+impl LessonStep {
     /// The steps that a student goes through.
     pub fn all(lesson: &Arc<Lesson>) -> Vec<Self> {
         (0..lesson.length).map(|index| Self { lesson: lesson.clone(), index }).collect()
@@ -101,7 +101,7 @@ impl Place {
 }
 
 /// Several steps. Neighbours that show one run share it.
-pub fn prepare(places: &[Place], variant: Variant, budget: &Budget) -> Result<Vec<StepScene>> {
+pub fn prepare(places: &[LessonStep], variant: Variant, budget: &Budget) -> Result<Vec<StepScene>> {
     let mut steps: Vec<StepScene> = Vec::new();
     for place in places {
         let step = StepScene::new(place, variant, steps.last(), budget);
@@ -116,7 +116,12 @@ pub fn prepare(places: &[Place], variant: Variant, budget: &Budget) -> Result<Ve
 }
 
 impl StepScene {
-    fn new(place: &Place, wanted: Variant, before: Option<&Self>, budget: &Budget) -> Result<Self> {
+    fn new(
+        place: &LessonStep,
+        wanted: Variant,
+        before: Option<&Self>,
+        budget: &Budget,
+    ) -> Result<Self> {
         let lesson = &place.lesson;
         let step = place.step();
         let variant =
@@ -182,7 +187,7 @@ impl StepScene {
             }
             Some(AnswerKey::Drive(driving)) => {
                 let beat = self.scene.timeline().joins[driving.join].beat;
-                self.view = View::CloseUp;
+                self.view = StepView::CloseUp;
                 self.beats = beat.max(1)..beat + 1;
             }
             _ => {}
@@ -252,16 +257,18 @@ impl StepScene {
 }
 
 /// The view that the author asked for, if the run has it. A printed plan has only a map and a text.
-fn view_of(wanted: View, scene: &Scene) -> Result<View> {
+fn view_of(wanted: StepView, scene: &Scene) -> Result<StepView> {
     match wanted {
-        View::Compare | View::Scale if scene.comparison().is_none() => Err(Error::file(
+        StepView::Compare | StepView::Scale if scene.comparison().is_none() => Err(Error::file(
             "only one strategy can run this step's join, so there is nothing to compare",
         )),
-        View::CloseUp if scene.timeline().join_near(0).is_none() => {
+        StepView::CloseUp if scene.timeline().join_near(0).is_none() => {
             Err(Error::file("this step's query joins no rows, so it has no close-up"))
         }
-        View::Explain => Ok(wanted),
-        _ if matches!(scene.trace.source, crate::trace::Source::PrintedPlan) => Ok(View::Map),
+        StepView::Explain => Ok(wanted),
+        _ if matches!(scene.trace.source, crate::trace::TraceSource::PrintedPlan) => {
+            Ok(StepView::Map)
+        }
         _ => Ok(wanted),
     }
 }
@@ -287,7 +294,7 @@ fn beats(
             let question = step
                 .question
                 .as_ref()
-                .filter(|_| matches!(stage.view, View::Lanes | View::CloseUp));
+                .filter(|_| matches!(stage.view, StepView::Lanes | StepView::CloseUp));
             // A question must not open on the picture that answers it.
             let rewinds = question
                 .is_some_and(|question| question.kind == QuestionKind::Route || before.end == end);

@@ -1,13 +1,13 @@
 //! Fills the `{{figures}}` of a lesson's text in from a run.
 
 use crate::course::running::figures::Figure;
-use crate::course::{Place, Prose, Scene, Variant};
+use crate::course::{LessonStep, Prose, Scene, Variant};
 use crate::error::{Error, Result, Span};
 
 /// A step's text, read against its run. Errors point at the place in the lesson.
 pub(crate) struct Reading<'a> {
     pub scene: &'a Scene,
-    pub place: &'a Place,
+    pub place: &'a LessonStep,
     pub variant: Variant,
 }
 

@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use crate::course::format::lesson::{Block, Staging, View};
+use crate::course::format::lesson::{CodeBlock, Staging, StepView};
 use crate::course::running::figures;
 use crate::course::{Lesson, Variant};
 use crate::data::files::NoFiles;
 use crate::error::{Error, Result, Span};
-use crate::experiment::{Comparison, Experiment};
+use crate::experiment::{Experiment, RaceResult};
 use crate::limits::Budget;
 use crate::plan::Settings;
 use crate::script::{Collected, Environment, Language, literal};
@@ -33,7 +33,7 @@ pub struct Scene {
     followed: Option<RowId>,
     // Marking needs neither of these.
     timeline: OnceLock<Timeline>,
-    comparison: OnceLock<Option<Arc<Comparison>>>,
+    comparison: OnceLock<Option<Arc<RaceResult>>>,
 }
 
 /// A script that is being put together from a lesson's tables and blocks.
@@ -187,7 +187,7 @@ impl Scene {
     pub(crate) fn of_steps_and(
         lesson: &Lesson,
         steps: Range<usize>,
-        last: Option<&Block>,
+        last: Option<&CodeBlock>,
         variant: Variant,
         budget: &Budget,
     ) -> Result<Self> {
@@ -201,10 +201,10 @@ impl Scene {
         let mut script = Program::new(lesson.tables(variant)?, language, budget);
         let blocks =
             so_far.iter().flat_map(|step| &step.code).filter(|block| block.language == language);
-        for Block { code, offset, .. } in blocks.chain(last) {
+        for CodeBlock { code, offset, .. } in blocks.chain(last) {
             script.add(code, *offset);
         }
-        let is_page = |step: &crate::course::Step| step.stage(language).view == View::Page;
+        let is_page = |step: &crate::course::Step| step.stage(language).view == StepView::Page;
         if script.blocks.is_empty() && lesson.steps[steps.clone()].iter().all(is_page) {
             let mut nothing = Program::new(Vec::new(), Language::Sql, budget);
             nothing.add("SELECT 1", 0);
@@ -254,7 +254,7 @@ impl Scene {
     }
 
     /// Missing if only one strategy can run the join.
-    pub fn comparison(&self) -> Option<&Arc<Comparison>> {
+    pub fn comparison(&self) -> Option<&Arc<RaceResult>> {
         self.comparison
             .get_or_init(|| {
                 self.experiment.compare_strategies(&self.trace, None).ok().map(Arc::new)

@@ -24,7 +24,7 @@ impl Variant {
 
 /// A lesson's table, and how it changes in fresh data.
 #[derive(Clone, Debug)]
-pub(crate) struct Table {
+pub(crate) struct LessonTable {
     pub name: String,
     pub written: Collected,
     /// The columns whose values are drawn again for fresh data.
@@ -32,7 +32,7 @@ pub(crate) struct Table {
     pub loses_rows: bool,
 }
 
-impl Table {
+impl LessonTable {
     pub fn is_unique(&self, column: usize) -> bool {
         let mut seen = std::collections::HashSet::new();
         self.written.rows.iter().all(|row| !row[column].is_null() && seen.insert(&row[column]))

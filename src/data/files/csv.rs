@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use csv::{ByteRecord, Reader, ReaderBuilder};
 
-use super::options::{Mode, TimeFormats};
+use super::options::{ParseMode, TimeFormats};
 use super::quoting::Quoting;
 use super::{Options, Scan, Sink, in_pieces, line_of, unreadable, whole_lines};
 use crate::data::{BATCH_ROWS, Batch, ColumnBuilder, DataType, Field, Value, decimal, time};
@@ -192,7 +192,7 @@ struct RowReader<'a> {
     piece: &'a [u8],
     dialect: &'a Dialect<'a>,
     fields: &'a [Field],
-    mode: Mode,
+    mode: ParseMode,
 }
 
 impl RowReader<'_> {
@@ -213,8 +213,8 @@ impl RowReader<'_> {
 
     fn keeps(&self, record: &ByteRecord) -> Result<bool> {
         match self.mode {
-            Mode::DropMalformed => Ok(!self.is_malformed(record)),
-            Mode::FailFast if self.is_malformed(record) => {
+            ParseMode::DropMalformed => Ok(!self.is_malformed(record)),
+            ParseMode::FailFast if self.is_malformed(record) => {
                 let line = self.line(record);
                 Err(unreadable(self.scan.name, format_args!("line {line} does not fit the schema")))
             }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use serde_json::{Map, Value as Json};
 
-use super::options::{Mode, TimeFormats};
+use super::options::{ParseMode, TimeFormats};
 use super::{Options, Scan, Sink, in_pieces, line_of, unreadable, whole_lines};
 use crate::data::{BATCH_ROWS, Batch, DataType, Field, Value};
 use crate::error::{Error, Result};
@@ -122,7 +122,7 @@ pub(super) fn infer(files: &[(&str, &Bytes)], options: &Options) -> Result<Vec<F
     let corrupt = || {
         [(CORRUPT.to_owned(), Json::from("a line"))]
             .into_iter()
-            .filter(|_| options.mode() == Mode::Permissive)
+            .filter(|_| options.mode() == ParseMode::Permissive)
     };
     let scan = |lines: &[u8], _| {
         let mut types = BTreeMap::new();
@@ -217,10 +217,10 @@ pub(super) fn read(scan: &Scan, sink: &mut Sink) -> Result<bool> {
             };
             let cells: Vec<_> = fields.iter().map(cell).collect();
             match (mode, record.is_err() || cells.contains(&None)) {
-                (Mode::FailFast, true) => {
+                (ParseMode::FailFast, true) => {
                     return Err(unreadable(scan.name, "a record does not fit the schema"));
                 }
-                (Mode::DropMalformed, true) => {}
+                (ParseMode::DropMalformed, true) => {}
                 _ => rows.push(cells.into_iter().map(|cell| cell.unwrap_or(Value::Null)).collect()),
             }
         }

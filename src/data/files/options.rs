@@ -14,7 +14,7 @@ pub struct Options(BTreeMap<String, String>);
 
 /// What to do with a row that does not fit the schema.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Mode {
+pub(super) enum ParseMode {
     Permissive,
     DropMalformed,
     FailFast,
@@ -73,11 +73,11 @@ impl Options {
         self.flag("multiline")
     }
 
-    pub(super) fn mode(&self) -> Mode {
+    pub(super) fn mode(&self) -> ParseMode {
         match self.get("mode").map(str::to_uppercase).as_deref() {
-            Some("DROPMALFORMED") => Mode::DropMalformed,
-            Some("FAILFAST") => Mode::FailFast,
-            _ => Mode::Permissive,
+            Some("DROPMALFORMED") => ParseMode::DropMalformed,
+            Some("FAILFAST") => ParseMode::FailFast,
+            _ => ParseMode::Permissive,
         }
     }
 

@@ -5,16 +5,16 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::tree::{self, Line, Node};
+use super::tree::{self, NumberedLine, PrintedOperator};
 use crate::diagnosis::arguments::pattern;
 use crate::diagnosis::names;
 use crate::error::Result;
 
 /// The fields of a formatted plan, and its subqueries. Each goes by the number of an operator.
 #[derive(Default)]
-pub(super) struct Details {
+pub(super) struct FormattedDetails {
     fields: HashMap<u32, Vec<(String, String)>>,
-    subqueries: Vec<(u32, Node)>,
+    subqueries: Vec<(u32, PrintedOperator)>,
 }
 
 /// The words of a line of a formatted tree, and the number in brackets that follows them.
@@ -32,9 +32,9 @@ pub(super) fn number_of(line: &str) -> Option<u32> {
     split(line).map(|(_, number)| number)
 }
 
-impl Details {
+impl FormattedDetails {
     /// Gives the number of lines that belong to the plan.
-    pub fn read(&mut self, lines: &[Line]) -> Result<usize> {
+    pub fn read(&mut self, lines: &[NumberedLine]) -> Result<usize> {
         static BLOCK: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"^\((\d+)\) \w(?:.*Reuses operator id: (\d+))?"));
         static HOST: LazyLock<Regex> =
@@ -57,8 +57,10 @@ impl Details {
                 if has_tree && let Ok(number) = host[1].parse() {
                     let (root, tree_length) = tree::read(&lines[next..])?;
                     let text = format!("Subquery {}", &host[2]);
-                    self.subqueries
-                        .push((number, Node { text, inputs: vec![root], initial: None }));
+                    self.subqueries.push((
+                        number,
+                        PrintedOperator { text, inputs: vec![root], initial: None },
+                    ));
                     next += tree_length;
                     subquery_lines += tree_length;
                     tree::check_size(line, 0, subquery_lines)?;
@@ -75,7 +77,7 @@ impl Details {
     }
 
     /// The subqueries of each operator that has any.
-    pub fn subqueries(&self) -> HashMap<u32, Vec<&Node>> {
+    pub fn subqueries(&self) -> HashMap<u32, Vec<&PrintedOperator>> {
         let mut by_host = HashMap::<_, Vec<_>>::new();
         for (host, subquery) in &self.subqueries {
             by_host.entry(*host).or_default().push(subquery);

@@ -12,12 +12,12 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use self::details::Details;
-use self::surroundings::Passage;
-use self::tree::Node;
+use self::details::FormattedDetails;
+use self::surroundings::PlanLines;
+use self::tree::PrintedOperator;
 use super::arguments::pattern;
 use super::written::Metadata;
-use super::{Plan, PrintedPlan, WrittenOperator, names};
+use super::{PrintedPlan, ReadPlan, WrittenOperator, names};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::trace::{Amount, Bytes, Rows};
@@ -59,13 +59,14 @@ enum Version {
     Final,
 }
 
-fn read_passage(passage: &Passage) -> Result<PrintedPlan> {
+fn read_passage(passage: &PlanLines) -> Result<PrintedPlan> {
     let (root, mut length) = tree::read(&passage.lines)?;
-    let mut details = Details::default();
+    let mut details = FormattedDetails::default();
     if details::number_of(&root.text).is_some() {
         length += details.read(&passage.lines[length..])?;
     }
-    let plan = |version| Plan::new(&written(&root, version, &details, &mut details.subqueries()));
+    let plan =
+        |version| ReadPlan::new(&written(&root, version, &details, &mut details.subqueries()));
     let is_printed_twice = root.initial.is_some() && !root.inputs.is_empty();
     let text: String =
         passage.lines[..length].iter().map(|line| format!("{}\n", line.text)).collect();
@@ -82,10 +83,10 @@ fn read_passage(passage: &Passage) -> Result<PrintedPlan> {
 
 /// Each subquery is taken out of `subqueries` when its host is met.
 fn written(
-    node: &Node,
+    node: &PrintedOperator,
     version: Version,
-    details: &Details,
-    subqueries: &mut HashMap<u32, Vec<&Node>>,
+    details: &FormattedDetails,
+    subqueries: &mut HashMap<u32, Vec<&PrintedOperator>>,
 ) -> WrittenOperator<'static> {
     let line = details.line_of(&node.text);
     let inputs = match &node.initial {

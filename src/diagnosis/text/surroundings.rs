@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::tree::{self, Line};
+use super::tree::{self, NumberedLine};
 use crate::diagnosis::arguments::pattern;
 use crate::diagnosis::names;
 
@@ -15,8 +15,8 @@ const LONGEST_PREFIX: usize = 300;
 
 /// The lines from the first operator of one plan up to the next plan.
 #[derive(Default)]
-pub(super) struct Passage {
-    pub lines: Vec<Line>,
+pub(super) struct PlanLines {
+    pub lines: Vec<NumberedLine>,
     /// The lines before it that give the size of a table.
     pub relations: Vec<String>,
     /// Whether each line starts as a comment in a script does.
@@ -24,7 +24,7 @@ pub(super) struct Passage {
 }
 
 /// A table's cell or a quoted string has a whole plan on one line, with `\n` for each line end.
-fn lines_of(text: &str) -> Vec<Line> {
+fn lines_of(text: &str) -> Vec<NumberedLine> {
     static COLOURS: LazyLock<Regex> = LazyLock::new(|| pattern("\x1b\\[[0-9;]*m"));
     let mut lines = Vec::new();
     for (number, line) in
@@ -32,7 +32,10 @@ fn lines_of(text: &str) -> Vec<Line> {
     {
         let line = if line.contains('\x1b') { COLOURS.replace_all(line, "") } else { line.into() };
         let line = line.replace('\u{a0}', " ");
-        let new = |text: &str| Line { number, text: text.trim_end_matches([' ', '|']).to_owned() };
+        let new = |text: &str| NumberedLine {
+            number,
+            text: text.trim_end_matches([' ', '|']).to_owned(),
+        };
         match line.find("Plan ==\\").and_then(|at| line[..at].rfind("== ")) {
             Some(start) => lines.extend(line[start..].replace("\\r", "").split("\\n").map(new)),
             None => lines.push(new(&line)),
@@ -56,22 +59,22 @@ fn after_prefix<'a>(line: &'a str, prefix: &str) -> Option<&'a str> {
     Some(rest)
 }
 
-fn passage(lines: &[Line], prefix: &str) -> Option<Passage> {
+fn passage(lines: &[NumberedLine], prefix: &str) -> Option<PlanLines> {
     let prefix =
         Some(prefix.trim_end()).filter(|prefix| prefix.len() <= LONGEST_PREFIX).unwrap_or("");
-    let bare = |line: &Line| {
+    let bare = |line: &NumberedLine| {
         let text = after_prefix(&line.text, prefix).unwrap_or(&line.text);
-        Line { number: line.number, text: text.to_owned() }
+        NumberedLine { number: line.number, text: text.to_owned() }
     };
     let is_in_comment = ["#", "//", "--"].contains(&prefix.trim_start());
     let lines: Vec<_> =
         lines.iter().map(bare).skip_while(|line| line.text.trim().is_empty()).collect();
     let root = tree::without_codegen_mark(lines.first()?.text.trim_start());
     let starts_with_name = root.starts_with(|letter: char| letter.is_ascii_uppercase());
-    starts_with_name.then_some(Passage { lines, relations: Vec::new(), is_in_comment })
+    starts_with_name.then_some(PlanLines { lines, relations: Vec::new(), is_in_comment })
 }
 
-pub(super) fn passages(text: &str) -> Vec<Passage> {
+pub(super) fn passages(text: &str) -> Vec<PlanLines> {
     let lines = lines_of(text);
     let headings: Vec<_> =
         (0..lines.len()).filter(|at| lines[*at].text.ends_with(HEADING)).collect();
@@ -85,7 +88,7 @@ pub(super) fn passages(text: &str) -> Vec<Passage> {
         let sized = lines[start..heading].iter().filter(|line| line.text.contains("Statistics("));
         let prefix = lines[heading].text.trim_end_matches(HEADING);
         if let Some(passage) = passage(&lines[heading + 1..end], prefix) {
-            passages.push(Passage {
+            passages.push(PlanLines {
                 relations: sized.map(|line| line.text.clone()).collect(),
                 ..passage
             });
@@ -95,11 +98,11 @@ pub(super) fn passages(text: &str) -> Vec<Passage> {
 }
 
 /// A tree alone counts as a plan if it has an operator that only a physical plan has.
-fn without_heading(mut lines: Vec<Line>) -> Option<Passage> {
+fn without_heading(mut lines: Vec<NumberedLine>) -> Option<PlanLines> {
     static BRANCH: LazyLock<Regex> = LazyLock::new(|| pattern(r"[+:]- (\*|[A-Z]|==)"));
     static ROOT: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(\*\(\d+\) |\* )?\b[A-Z][a-z]+[A-Z]\w+( |\(|$)"));
-    let branch = |line: &Line| BRANCH.find(&line.text).map(|found| found.start());
+    let branch = |line: &NumberedLine| BRANCH.find(&line.text).map(|found| found.start());
     let first = lines.iter().position(|line| line.text.contains("- ") && branch(line).is_some())?;
     let prefix = lines[first].text[..branch(&lines[first])?].to_owned();
     let root = &mut lines[first.checked_sub(1)?];
@@ -109,7 +112,7 @@ fn without_heading(mut lines: Vec<Line>) -> Option<Passage> {
     {
         root.text = rest.to_owned();
     }
-    let is_physical = |line: &Line| {
+    let is_physical = |line: &NumberedLine| {
         let name = names::spark_name(names::first_word(tree::operator_text(&line.text)));
         name == "Scan"
             || name.ends_with("Exchange")

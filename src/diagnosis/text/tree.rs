@@ -13,23 +13,23 @@ const BRANCH_WIDTH: usize = 3;
 const MOST_WRAPPED_LINES: usize = 50;
 
 /// A line, with its number in the text that it came from.
-pub(super) struct Line {
+pub(super) struct NumberedLine {
     pub number: usize,
     pub text: String,
 }
 
 /// An operator's line, above those of its inputs.
 #[derive(Default)]
-pub(super) struct Node {
+pub(super) struct PrintedOperator {
     pub text: String,
-    pub inputs: Vec<Node>,
+    pub inputs: Vec<PrintedOperator>,
     /// What an adaptive plan prints under `== Initial Plan ==`.
-    pub initial: Option<Vec<Node>>,
+    pub initial: Option<Vec<PrintedOperator>>,
 }
 
 /// A node or a heading that later lines may still go under.
 struct Open {
-    node: Node,
+    node: PrintedOperator,
     /// Where its name starts.
     column: usize,
     heading: Option<Heading>,
@@ -67,11 +67,11 @@ pub(super) fn operator_text(line: &str) -> &str {
     without_codegen_mark(after_branch(line).unwrap_or(split(line).1))
 }
 
-fn fault(line: &Line, message: &str) -> Error {
+fn fault(line: &NumberedLine, message: &str) -> Error {
     Error::file(format!("line {}: {message}", line.number))
 }
 
-pub(super) fn check_size(at: &Line, depth: usize, lines: usize) -> Result<()> {
+pub(super) fn check_size(at: &NumberedLine, depth: usize, lines: usize) -> Result<()> {
     let most_depth = limits::PRINTED_PLAN_DEPTH;
     let most_lines = limits::PRINTED_PLAN_LINES;
     if depth > most_depth || lines > most_lines {
@@ -110,7 +110,7 @@ impl Builder {
     }
 
     fn push(&mut self, text: &str, column: usize, heading: Option<Heading>) {
-        let node = Node { text: text.to_owned(), ..Node::default() };
+        let node = PrintedOperator { text: text.to_owned(), ..PrintedOperator::default() };
         self.open.push(Open { node, column, heading, last_input: None });
     }
 
@@ -159,7 +159,7 @@ impl Builder {
 }
 
 /// The tree that starts at the first line, and the number of lines that it takes.
-pub(super) fn read(lines: &[Line]) -> Result<(Node, usize)> {
+pub(super) fn read(lines: &[NumberedLine]) -> Result<(PrintedOperator, usize)> {
     let mut builder = Builder::default();
     let mut length = 0;
     // The lines since the last operator. If another follows, they are that one's wrapped end.
@@ -200,7 +200,7 @@ pub(super) fn read(lines: &[Line]) -> Result<(Node, usize)> {
 }
 
 /// Whether a tree goes on after an empty line, as it does when every line end is doubled.
-fn continues(after: &[Line]) -> bool {
+fn continues(after: &[NumberedLine]) -> bool {
     after.iter().take(3).any(|line| after_branch(&line.text).is_some())
         && after
             .first()

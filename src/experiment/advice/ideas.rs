@@ -9,7 +9,7 @@ use crate::plan::Settings;
 use crate::plan::fixes::{Fix, JoinSide, can_route_nulls, can_salt};
 use crate::plan::logical::{Hint, Side, TableName};
 use crate::script::Language;
-use crate::trace::{Bytes, HotKey, Join, Kind, Operator, Trace};
+use crate::trace::{Bytes, HotKey, Kind, Operator, Trace, TracedJoin};
 use crate::words::{count, listed, round_number};
 
 const MOST_PARTITIONS: u64 = 10_000;
@@ -24,17 +24,17 @@ pub(super) struct Idea {
     pub title: String,
     pub reason: String,
     pub code: Vec<String>,
-    pub change: Change,
+    pub change: Tweak,
 }
 
 /// What an idea lays over the script.
 #[derive(PartialEq)]
-pub(super) enum Change {
+pub(super) enum Tweak {
     Settings(Vec<(&'static str, String)>),
     Query(Fix),
 }
 
-impl Change {
+impl Tweak {
     pub fn applied_to(&self, experiment: &Experiment) -> Result<Experiment> {
         let mut changed = experiment.clone();
         let mut what_if = changed.environment.settings.what_if.clone();
@@ -97,7 +97,7 @@ pub(super) fn all(trace: &Trace, settings: &Settings, language: Language) -> Vec
 }
 
 impl<'a> Adviser<'a> {
-    fn add(&mut self, title: String, reason: impl Into<String>, code: Vec<String>, change: Change) {
+    fn add(&mut self, title: String, reason: impl Into<String>, code: Vec<String>, change: Tweak) {
         if !self.ideas.iter().any(|idea| idea.change == change) {
             self.ideas.push(Idea { title, reason: reason.into(), code, change });
         }
@@ -108,10 +108,10 @@ impl<'a> Adviser<'a> {
             .iter()
             .flat_map(|(name, value)| code::setting(name, value, self.language))
             .collect();
-        self.add(title, reason, code, Change::Settings(settings));
+        self.add(title, reason, code, Tweak::Settings(settings));
     }
 
-    fn input(&self, operator: &'a Operator, join: &'a Join, side: Side) -> Input<'a> {
+    fn input(&self, operator: &'a Operator, join: &'a TracedJoin, side: Side) -> Input<'a> {
         let input = &operator.inputs[side as usize];
         let writer = input.walk().find_map(|below| {
             if let Kind::Fetch { stages, .. } = &below.kind { stages.first() } else { None }
@@ -153,7 +153,7 @@ impl<'a> Adviser<'a> {
             "Remove the broadcast hint".to_owned(),
             reason,
             Vec::new(),
-            Change::Query(Fix::NoBroadcast),
+            Tweak::Query(Fix::NoBroadcast),
         );
         self.add_setting(
             "Turn off automatic broadcasts".to_owned(),
@@ -162,7 +162,7 @@ impl<'a> Adviser<'a> {
         );
     }
 
-    fn broadcast(&mut self, join: &Join, input: &Input, partner: &Input) {
+    fn broadcast(&mut self, join: &TracedJoin, input: &Input, partner: &Input) {
         let may_fit = (input.bytes.0 as i64) < self.settings.driver_memory;
         let is_worth_trying =
             may_fit && input.bytes <= partner.bytes && join.choice.kind.can_broadcast(input.side);
@@ -176,12 +176,12 @@ impl<'a> Adviser<'a> {
                 format!("Broadcast {}", table.name),
                 reason,
                 code,
-                Change::Query(Fix::Broadcast(table.name.clone())),
+                Tweak::Query(Fix::Broadcast(table.name.clone())),
             );
         }
     }
 
-    fn cure_skew(&mut self, join: &Join, input: &Input, partner: &Input) {
+    fn cure_skew(&mut self, join: &TracedJoin, input: &Input, partner: &Input) {
         let (Some(key), Some(table)) = (input.hot_key, input.table) else { return };
         let name = &table.name;
         let side = JoinSide {
@@ -198,7 +198,7 @@ impl<'a> Adviser<'a> {
                 "Send NULL keys around the join".to_owned(),
                 reason,
                 code,
-                Change::Query(Fix::RouteNulls(side)),
+                Tweak::Query(Fix::RouteNulls(side)),
             );
         } else if let Some(other) =
             partner.table.filter(|_| can_salt(&join.choice.kind, input.side))
@@ -215,7 +215,7 @@ impl<'a> Adviser<'a> {
                     format!("Salt {name}"),
                     reason,
                     code,
-                    Change::Query(Fix::Salt(side.clone(), salts)),
+                    Tweak::Query(Fix::Salt(side.clone(), salts)),
                 );
             }
         }
@@ -238,7 +238,7 @@ impl<'a> Adviser<'a> {
                 .collect();
             let title = format!("Store {} in buckets", listed(by_table.keys().cloned().collect()));
             let reason = "A table in buckets needs no shuffle. Writing it costs one, so this pays only if the join runs often.";
-            self.add(title, reason, code, Change::Query(Fix::Buckets(by_table, buckets)));
+            self.add(title, reason, code, Tweak::Query(Fix::Buckets(by_table, buckets)));
         }
     }
 
@@ -286,7 +286,7 @@ impl<'a> Adviser<'a> {
                 format!("Give each executor {gigabytes} GB"),
                 reason,
                 code,
-                Change::Settings(vec![(NAME, value)]),
+                Tweak::Settings(vec![(NAME, value)]),
             );
         }
     }

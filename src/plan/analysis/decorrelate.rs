@@ -12,7 +12,8 @@ use super::subquery::on_no_rows;
 use crate::data::DataType;
 use crate::error::{Error, Result};
 use crate::plan::expr::{
-    self, Attribute, ColumnSet, Comparison, Expr, Frame, Over, SortOrder, Window, WindowFunction,
+    self, Attribute, ColumnSet, Comparison, Expr, Over, SortOrder, Window, WindowFrame,
+    WindowFunction,
 };
 use crate::plan::logical::{DomainJoin, Join, JoinType, Op, Plan, Side};
 use crate::plan::optimizer::boolean_simplification;
@@ -348,8 +349,9 @@ fn visit_limit(input: &Plan, limit: Option<usize>, above: &Above) -> Result<Deco
         return Err(Error::unsupported("ORDER BY with LIMIT in a subquery that compares none of its own columns with the outer row")
             .help("Spark 4.3.0 ignores the order there. Test the outer row outside the subquery"));
     }
-    let number =
-        Window::new(WindowFunction::RowNumber, Frame::ROWS_SO_FAR).call(&[], &over).alias("rn");
+    let number = Window::new(WindowFunction::RowNumber, WindowFrame::ROWS_SO_FAR)
+        .call(&[], &over)
+        .alias("rn");
     let compared =
         |test, count: usize| number.output().expr().compare(test, &Expr::int(count as i64));
     let first = (offset > 0).then(|| compared(Comparison::Greater, offset));

@@ -2,7 +2,7 @@
 //! hid, and, for a filter or a sort, columns and aggregates that an earlier select left out.
 
 use super::grouping::{keys_of_sets, with_grouping_id};
-use super::scope::{Scope, unresolved};
+use super::scope::{ColumnScope, unresolved};
 use super::{Analyzer, Term};
 use crate::error::{Error, Result};
 use crate::plan::Tree;
@@ -37,13 +37,13 @@ pub(super) fn hidden_columns(plan: &Plan) -> Vec<Attribute> {
 
 impl<'a> Analyzer<'a> {
     /// What a select list or a join condition can name.
-    pub(super) fn input_scope(self, inputs: &[Plan]) -> Scope<'a> {
+    pub(super) fn input_scope(self, inputs: &[Plan]) -> ColumnScope<'a> {
         let columns = inputs.iter().flat_map(|input| input.output.clone()).collect();
         self.scope(vec![columns, inputs.iter().flat_map(hidden_columns).collect()])
     }
 
     /// What a filter or a sort can name.
-    pub(super) fn deep_scope(self, plan: &Plan) -> Scope<'a> {
+    pub(super) fn deep_scope(self, plan: &Plan) -> ColumnScope<'a> {
         let mut scope = self.input_scope(std::slice::from_ref(plan));
         let mut node = plan;
         while passes_columns(node) || node.as_project().is_some() {

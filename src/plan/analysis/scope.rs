@@ -10,7 +10,7 @@ use crate::plan::functions::Aggregate;
 
 /// The columns that a term can name.
 #[derive(Clone)]
-pub(super) struct Scope<'a> {
+pub(super) struct ColumnScope<'a> {
     pub analyzer: Analyzer<'a>,
     /// Searched in order: the input, then columns that an operator below it left out.
     pub layers: Vec<Vec<Attribute>>,
@@ -21,8 +21,8 @@ pub(super) struct Scope<'a> {
 }
 
 impl<'a> Analyzer<'a> {
-    pub(super) fn scope(self, layers: Vec<Vec<Attribute>>) -> Scope<'a> {
-        Scope { analyzer: self, layers, aggregate_input: None, earlier: Vec::new() }
+    pub(super) fn scope(self, layers: Vec<Vec<Attribute>>) -> ColumnScope<'a> {
+        ColumnScope { analyzer: self, layers, aggregate_input: None, earlier: Vec::new() }
     }
 
     /// The one column of `columns` that `parts` names, spelt as it was asked for.
@@ -104,7 +104,7 @@ pub fn columns_help(name: &str, columns: &[Attribute]) -> String {
     }
 }
 
-impl Scope<'_> {
+impl ColumnScope<'_> {
     pub fn resolve(&self, term: &Term) -> Result<Expr> {
         // Some functions repeat an argument, so the expression can be far larger than the term.
         let expr = limits::check_expression(term.size).and_then(|()| self.resolve_kind(term));

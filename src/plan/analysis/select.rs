@@ -2,7 +2,7 @@
 
 use super::generators::generate;
 use super::grouping::with_grouping_id;
-use super::scope::Scope;
+use super::scope::ColumnScope;
 use super::windows::{WindowedList, has_window};
 use super::{Analyzer, Term, TermKind};
 use crate::data::Direction;
@@ -12,7 +12,7 @@ use crate::plan::Tree;
 use crate::plan::expr::{self, Attribute, Expr, SortOrder};
 use crate::plan::logical::{Distribute, Hint, Op, Plan};
 
-impl Scope<'_> {
+impl ColumnScope<'_> {
     /// Resolves a select list, in which each entry ends up a column or an alias.
     pub(super) fn named(&mut self, terms: &[Term]) -> Result<Vec<Expr>> {
         let mut list = Vec::new();

@@ -1,6 +1,6 @@
 //! Making structs, and reaching into them.
 
-use super::scope::Scope;
+use super::scope::ColumnScope;
 use super::{Analyzer, Term, TermKind, calls};
 use crate::data::{DataType, Field, Value};
 use crate::error::{Error, Result};
@@ -68,7 +68,7 @@ fn text_of(term: &Term) -> Option<&str> {
     Some(text)
 }
 
-impl Scope<'_> {
+impl ColumnScope<'_> {
     /// The functions that need the names of their arguments or of fields. Any other gives `None`.
     pub(super) fn resolve_struct_call(&self, name: &str, args: &[Term]) -> Result<Option<Expr>> {
         Ok(Some(match (name, args) {

@@ -5,7 +5,9 @@ use super::decorrelate::{Decorrelated, as_equality, decorrelate, outer_columns};
 use super::{Analyzer, JoinOn, wider_type};
 use crate::data::DataType;
 use crate::error::{Error, Result};
-use crate::plan::expr::{self, ColumnSet, Evaluator, Expr, Matches, SubqueryKind, SubqueryNotes};
+use crate::plan::expr::{
+    self, ColumnSet, Evaluator, Expr, MatchingRows, SubqueryKind, SubqueryNotes,
+};
 use crate::plan::logical::{JoinType, Op, Plan};
 use crate::plan::{Settings, Tree};
 
@@ -32,11 +34,11 @@ pub(super) fn resolve(
     let has_one_row = plan.max_rows().is_some_and(|rows| rows <= 1);
     let Decorrelated { plan: mut untied, conditions, .. } = decorrelate(&plan, !is_plain_total)?;
     let matches = if is_plain_total {
-        Matches::Total
+        MatchingRows::Total
     } else if has_one_row || is_grouped_by_ties(&untied, &conditions) {
-        Matches::AtMostOne
+        MatchingRows::AtMostOne
     } else {
-        Matches::Unknown
+        MatchingRows::Unknown
     };
     if kind == SubqueryKind::Exists && !conditions.is_empty() {
         untied = untied.select(&ColumnSet::used_by(&conditions).pick(&untied.output));
@@ -46,7 +48,7 @@ pub(super) fn resolve(
     let ids = outer.iter().map(|column| column.id).collect();
     let notes = SubqueryNotes { matches, outer: ids, ..SubqueryNotes::plain(written) };
     if kind == SubqueryKind::Scalar
-        && matches == Matches::Unknown
+        && matches == MatchingRows::Unknown
         && !conditions.is_empty()
         && !settings.single_joins
     {

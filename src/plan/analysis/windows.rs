@@ -1,13 +1,13 @@
 //! Window functions: checking a call, and Spark's `ExtractWindowExpressions`, which gives each
 //! window an operator of its own.
 
-use super::scope::Scope;
+use super::scope::ColumnScope;
 use super::{Term, TermKind, calls, coercion};
 use crate::data::{DataType, Direction, Value};
 use crate::error::{Error, Result};
 use crate::plan::Tree;
 use crate::plan::expr::{
-    self, Bound, Evaluator, Expr, Frame, FrameUnit, Over, SortOrder, Window, WindowFunction,
+    self, Bound, Evaluator, Expr, FrameUnit, Over, SortOrder, Window, WindowFrame, WindowFunction,
 };
 use crate::plan::logical::{Op, Plan};
 
@@ -16,15 +16,19 @@ use crate::plan::logical::{Op, Plan};
 pub struct WindowSpec {
     pub partition: Vec<Term>,
     pub order: Vec<Term>,
-    pub frame: Option<Frame>,
+    pub frame: Option<WindowFrame>,
     /// SQL writes `1 PRECEDING` where the DataFrame API has -1, and a column's name shows which.
     pub is_from_sql: bool,
 }
 
 impl WindowSpec {
     /// The frame that a call gets: its function's own, or the one that was written, or the default.
-    pub(super) fn frame_for(&self, call: &Term) -> Frame {
-        let default = if self.order.is_empty() { Frame::WHOLE_GROUP } else { Frame::RANGE_SO_FAR };
+    pub(super) fn frame_for(&self, call: &Term) -> WindowFrame {
+        let default = if self.order.is_empty() {
+            WindowFrame::WHOLE_GROUP
+        } else {
+            WindowFrame::RANGE_SO_FAR
+        };
         fixed_frame(call).or(self.frame).unwrap_or(default)
     }
 }
@@ -34,21 +38,21 @@ fn function_of(call: &Term) -> Option<WindowFunction> {
 }
 
 /// The frame of a function that allows no other.
-fn fixed_frame(call: &Term) -> Option<Frame> {
+fn fixed_frame(call: &Term) -> Option<WindowFrame> {
     let distance = || {
         call.args.get(1).map_or(Some(1), |distance| Some(distance.as_expr()?.as_literal()?.int()))
     };
-    let one_row = |distance| Frame {
+    let one_row = |distance| WindowFrame {
         unit: FrameUnit::Rows,
         start: Bound::Offset(distance),
         end: Bound::Offset(distance),
     };
     match function_of(call)? {
         WindowFunction::NthValue | WindowFunction::Aggregate(_) => None,
-        WindowFunction::CumeDist => Some(Frame::RANGE_SO_FAR),
+        WindowFunction::CumeDist => Some(WindowFrame::RANGE_SO_FAR),
         WindowFunction::Lag => Some(one_row(distance()?.saturating_neg())),
         WindowFunction::Lead => Some(one_row(distance()?)),
-        _ => Some(Frame::ROWS_SO_FAR),
+        _ => Some(WindowFrame::ROWS_SO_FAR),
     }
 }
 
@@ -97,7 +101,7 @@ fn checked_arguments(function: WindowFunction, args: &[Expr]) -> Result<(Vec<Exp
     })
 }
 
-fn check_frame(frame: Frame, order: &[SortOrder]) -> Result<()> {
+fn check_frame(frame: WindowFrame, order: &[SortOrder]) -> Result<()> {
     let fail = |condition, message: &str| Err(Error::analysis(condition, message));
     let position = |bound: Bound| match bound {
         Bound::Unbounded => None,
@@ -133,7 +137,7 @@ fn check_frame(frame: Frame, order: &[SortOrder]) -> Result<()> {
     }
 }
 
-impl Scope<'_> {
+impl ColumnScope<'_> {
     pub(super) fn resolve_window(&self, call: &Term, spec: &WindowSpec) -> Result<Expr> {
         let key = |term: &Term| {
             Ok(match term.kind {
@@ -169,7 +173,7 @@ impl Scope<'_> {
         Ok(window.call(&arguments, &over))
     }
 
-    fn resolve_aggregate_over(&self, call: &Term, frame: Frame, over: &Over) -> Result<Expr> {
+    fn resolve_aggregate_over(&self, call: &Term, frame: WindowFrame, over: &Over) -> Result<Expr> {
         // In `sum(sum(x)) OVER ()` the inner aggregate belongs to the query, so it is hidden here.
         let mut hidden = Vec::new();
         let mut args = call.args.clone();

@@ -7,7 +7,8 @@ use crate::data::{DataType, Value};
 use crate::plan::expr::{Attribute, Expr, Generator, Over, list};
 use crate::plan::logical::{GroupLimit, Sample};
 use crate::plan::physical::{
-    Aggregation, Algorithm, Call, Cut, Exec, Join, Mode, Movement, Op, ShuffleOrigin, Strategy,
+    AggregateMode, Aggregation, Algorithm, Call, Cut, Exec, Join, Movement, Op, ShuffleOrigin,
+    Strategy,
 };
 
 pub(super) fn bracketed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
@@ -180,9 +181,9 @@ pub(super) fn sample(sample: Sample) -> String {
 
 pub(super) fn call(call: &Call) -> String {
     let prefix = match call.mode {
-        Mode::Partial => "partial_",
-        Mode::PartialMerge => "merge_",
-        Mode::Final | Mode::Complete => "",
+        AggregateMode::Partial => "partial_",
+        AggregateMode::PartialMerge => "merge_",
+        AggregateMode::Final | AggregateMode::Complete => "",
     };
     let mut aggregate = call.aggregate;
     let mut args: Vec<_> = call.args.iter().map(ToString::to_string).collect();

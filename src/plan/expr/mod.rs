@@ -23,9 +23,9 @@ pub use comparison::Comparison;
 pub use display::list;
 pub use eval::Evaluator;
 pub use set::{ColumnSet, ExprSet};
-pub use subquery::{Matches, SubqueryKind, SubqueryNotes, SubqueryParts};
+pub use subquery::{MatchingRows, SubqueryKind, SubqueryNotes, SubqueryParts};
 pub use udf::{Udf, UdfCall};
-pub use window::{Bound, Frame, FrameUnit, Over, Window, WindowFunction};
+pub use window::{Bound, FrameUnit, Over, Window, WindowFrame, WindowFunction};
 
 use super::functions::{Aggregate, Function, Nulls};
 use super::logical::Plan;

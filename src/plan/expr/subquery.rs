@@ -24,7 +24,7 @@ pub enum SubqueryKind {
 
 /// What is known of the rows that a scalar subquery has for one outer row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Matches {
+pub enum MatchingRows {
     /// It is one aggregate, which has a value even where no row matches.
     Total,
     AtMostOne,
@@ -39,7 +39,7 @@ pub struct SubqueryNotes {
     pub id: Id,
     /// The hint at its top, which goes to the join that it becomes.
     pub hint: Option<Hint>,
-    pub matches: Matches,
+    pub matches: MatchingRows,
     /// The names by which its `DomainJoin`s know the outer columns.
     pub outer: Vec<Id>,
     /// Whether the optimiser made it, so that it is planned as it is.
@@ -54,7 +54,7 @@ impl SubqueryNotes {
         Self {
             id: Id::for_column(),
             hint: None,
-            matches: Matches::Unknown,
+            matches: MatchingRows::Unknown,
             outer: Vec::new(),
             is_optimized: false,
             written: written.clone(),

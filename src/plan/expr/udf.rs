@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::plan::{Id, Tree};
 
 /// Runs a function on a batch of arguments of these types.
-pub type Runner = dyn Fn(Batch, Vec<DataType>) -> Result<Column> + Send + Sync;
+pub type UdfRunner = dyn Fn(Batch, Vec<DataType>) -> Result<Column> + Send + Sync;
 
 /// A function that the script defined.
 #[derive(Clone)]
@@ -19,7 +19,7 @@ pub struct Udf {
     pub returns: DataType,
     /// Whether rows go to Python in Arrow batches, which a plan shows.
     pub uses_arrow: bool,
-    pub run: Arc<Runner>,
+    pub run: Arc<UdfRunner>,
 }
 
 impl Udf {

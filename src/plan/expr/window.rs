@@ -86,13 +86,13 @@ pub enum FrameUnit {
 
 /// The rows of its group that a window function sees from each row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Frame {
+pub struct WindowFrame {
     pub unit: FrameUnit,
     pub start: Bound,
     pub end: Bound,
 }
 
-impl Frame {
+impl WindowFrame {
     pub const ROWS_SO_FAR: Self =
         Self { unit: FrameUnit::Rows, start: Bound::Unbounded, end: Bound::CurrentRow };
     pub const RANGE_SO_FAR: Self = Self { unit: FrameUnit::Range, ..Self::ROWS_SO_FAR };
@@ -112,7 +112,7 @@ impl Bound {
     }
 }
 
-impl fmt::Display for Frame {
+impl fmt::Display for WindowFrame {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let bound = |bound: Bound, unbounded: &str| match bound.distance() {
             Some(distance) => distance.to_string(),
@@ -155,14 +155,14 @@ impl Over {
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Window {
     pub function: WindowFunction,
-    pub frame: Frame,
+    pub frame: WindowFrame,
     pub ignores_nulls: bool,
     partition_keys: usize,
     directions: Vec<Direction>,
 }
 
 impl Window {
-    pub fn new(function: WindowFunction, frame: Frame) -> Self {
+    pub fn new(function: WindowFunction, frame: WindowFrame) -> Self {
         Self { function, frame, ignores_nulls: false, partition_keys: 0, directions: Vec::new() }
     }
 

@@ -4,7 +4,9 @@ use indexmap::IndexSet;
 
 use super::Nulls::{Never, PropagateOrAdd};
 use super::Param::{Any, Array, Common, Element, Int, Text};
-use super::{Args, BOOLEAN, FIRST, Function, INT, LONG, Returns, STRING, check_length, function};
+use super::{
+    BOOLEAN, FIRST, Function, INT, LONG, Returns, RowArgs, STRING, check_length, function,
+};
 use crate::data::time::{self, MICROS_PER_DAY};
 use crate::data::{DataType, IntervalUnit, Value};
 use crate::error::{Error, Result};
@@ -171,7 +173,7 @@ fn distinct<'a>(items: impl Iterator<Item = &'a Value>) -> Value {
     Value::List(items.collect::<IndexSet<_>>().into_iter().cloned().collect())
 }
 
-fn item(a: &Args, index: i64, condition: &'static str) -> Result<Value> {
+fn item(a: &RowArgs, index: i64, condition: &'static str) -> Result<Value> {
     usize::try_from(index).ok().and_then(|index| a[0].list().get(index)).cloned().ok_or_else(|| {
         let message = format!(
             "The index {} is out of bounds. The array has {} elements",
@@ -183,7 +185,7 @@ fn item(a: &Args, index: i64, condition: &'static str) -> Result<Value> {
 }
 
 /// Numbers, dates or times from the first to the second, by the third.
-fn sequence(a: &Args) -> Result<Value> {
+fn sequence(a: &RowArgs) -> Result<Value> {
     let element = a.expr.ty.element();
     let start = a[0].int();
     let end = a[1].int();

@@ -2,7 +2,7 @@
 
 use super::Nulls::{Never, PropagateOrAdd, Unknown};
 use super::Param::{Any, Int, Long, Text};
-use super::{Args, BOOLEAN, Function, INT, LONG, STRING, function};
+use super::{BOOLEAN, Function, INT, LONG, RowArgs, STRING, function};
 use crate::data::{Value, hash};
 
 pub static FUNCTIONS: &[Function] = &[
@@ -49,6 +49,6 @@ pub static FUNCTIONS: &[Function] = &[
     .nulls(Unknown),
 ];
 
-fn digest<D: md5::Digest>(a: &Args) -> Value {
+fn digest<D: md5::Digest>(a: &RowArgs) -> Value {
     D::digest(a[0].str()).iter().map(|byte| format!("{byte:02x}")).collect::<String>().into()
 }

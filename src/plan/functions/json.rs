@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::Nulls::PropagateOrAdd;
 use super::Param::{Any, Text};
-use super::{Args, Function, STRING, function};
+use super::{Function, RowArgs, STRING, function};
 use crate::data::files::{json_of, value_of_json};
 use crate::data::{DataType, Value};
 use crate::error::{Error, Result};
@@ -32,7 +32,7 @@ fn parse(text: &str) -> Result<Option<Json>> {
     }
 }
 
-fn get_json_object(a: &Args) -> Result<Value> {
+fn get_json_object(a: &RowArgs) -> Result<Value> {
     let path = a[1].str();
     let Some(steps) = path.strip_prefix('$').filter(|steps| !steps.contains(['*', '\'', '/', '~']))
     else {
@@ -48,7 +48,7 @@ fn get_json_object(a: &Args) -> Result<Value> {
 }
 
 /// A struct whose text cannot be read has NULL in every field.
-fn from_json(a: &Args) -> Result<Value> {
+fn from_json(a: &RowArgs) -> Result<Value> {
     let ty = &a.expr.ty;
     let unread = match ty {
         DataType::Struct(fields) if !a[0].str().trim().is_empty() => {

@@ -2,7 +2,7 @@
 
 use super::Nulls::{Never, PropagateOrAdd, Unknown, WhenAllAre, WhenAnyMayBe};
 use super::Param::{Any, Common, Double, Int, Long, Number, Wide};
-use super::{Args, BOOLEAN, DOUBLE, FIRST, Fallback, Function, LONG, function};
+use super::{BOOLEAN, DOUBLE, FIRST, Fallback, Function, LONG, RowArgs, function};
 use crate::data::{DataType, Value, decimal};
 use crate::error::{Error, Result};
 use crate::plan::expr::{Evaluator, Expr};
@@ -113,7 +113,7 @@ pub static FUNCTIONS: &[Function] = &[
 const fn real(
     name: &'static str,
     text: &'static str,
-    body: fn(&Args) -> Result<Value>,
+    body: fn(&RowArgs) -> Result<Value>,
 ) -> Function {
     function(name, &[Double], DOUBLE, body).everywhere_as(text).nulls(PropagateOrAdd)
 }
@@ -122,7 +122,7 @@ fn constant(expr: &Expr) -> i64 {
     Evaluator::constant(expr).map_or(0, |value| value.int())
 }
 
-fn overflow(a: &Args) -> Error {
+fn overflow(a: &RowArgs) -> Error {
     Error::spark(
         "ArithmeticException",
         "ARITHMETIC_OVERFLOW",
@@ -130,7 +130,7 @@ fn overflow(a: &Args) -> Error {
     )
 }
 
-fn negate(a: &Args, wanted: bool) -> Result<Value> {
+fn negate(a: &RowArgs, wanted: bool) -> Result<Value> {
     Ok(match a[0] {
         Value::Int(int) if wanted => Value::Int(
             int.checked_neg()
@@ -143,7 +143,7 @@ fn negate(a: &Args, wanted: bool) -> Result<Value> {
     })
 }
 
-fn logarithm(a: &Args, log: fn(f64) -> f64) -> Value {
+fn logarithm(a: &RowArgs, log: fn(f64) -> f64) -> Value {
     if a[0].float() <= 0.0 { Value::Null } else { Value::Float(log(a[0].float())) }
 }
 
@@ -153,7 +153,7 @@ fn rounded_type(args: &[Expr]) -> DataType {
     DataType::Decimal((precision - scale + 1 + places).min(decimal::MAX_PRECISION), places)
 }
 
-fn round(a: &Args) -> Result<Value> {
+fn round(a: &RowArgs) -> Result<Value> {
     let places = a[1].int().clamp(-400, 400) as i32;
     let exact = |digits: i128, scale: u8| {
         let rounded = decimal::rescale(digits.into(), scale.into(), places);
@@ -180,7 +180,7 @@ fn whole_type(args: &[Expr]) -> DataType {
     }
 }
 
-fn whole(a: &Args, up: bool) -> Value {
+fn whole(a: &RowArgs, up: bool) -> Value {
     let unit = 10i128.pow(a.expr.args[0].ty.scale().into());
     match a[0] {
         Value::Float(float) => Value::Int(if up { float.ceil() } else { float.floor() } as i64),

@@ -79,12 +79,12 @@ pub enum Fallback {
 }
 
 /// One row's arguments.
-pub struct Args<'a> {
+pub struct RowArgs<'a> {
     pub values: &'a [Value],
     pub expr: &'a Expr,
 }
 
-impl std::ops::Index<usize> for Args<'_> {
+impl std::ops::Index<usize> for RowArgs<'_> {
     type Output = Value;
 
     fn index(&self, index: usize) -> &Value {
@@ -100,7 +100,7 @@ enum Body {
     /// On whole columns, which is fast.
     Columns(fn(&Operands) -> Result<Column>),
     /// On one row of values, which takes any type.
-    EachRow(fn(&Args) -> Result<Value>),
+    EachRow(fn(&RowArgs) -> Result<Value>),
 }
 
 /// A scalar function.
@@ -140,7 +140,7 @@ const fn function(
     name: &'static str,
     params: &'static [Param],
     returns: Returns,
-    body: fn(&Args) -> Result<Value>,
+    body: fn(&RowArgs) -> Result<Value>,
 ) -> Function {
     defined(name, params, returns, Body::EachRow(body))
 }

@@ -4,7 +4,7 @@ use arrow_array::builder::LargeStringBuilder;
 use arrow_array::{BooleanArray, Int64Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
-use super::Args;
+use super::RowArgs;
 use crate::data::{Column, ColumnBuilder, Value, View};
 use crate::error::Result;
 use crate::limits::Budget;
@@ -111,7 +111,7 @@ impl Operands<'_> {
     }
 
     /// Runs a function that is written for one row of `Value`s.
-    pub(super) fn each_row(&self, body: impl Fn(&Args) -> Result<Value>) -> Result<Column> {
+    pub(super) fn each_row(&self, body: impl Fn(&RowArgs) -> Result<Value>) -> Result<Column> {
         const CHARGE_EVERY: usize = 1 << 18;
         let mut values = Vec::new();
         let mut varying = Vec::new();
@@ -136,7 +136,7 @@ impl Operands<'_> {
             for (place, column) in &varying {
                 values[*place] = column.get(row);
             }
-            let value = body(&Args { values: &values, expr: self.expr })?;
+            let value = body(&RowArgs { values: &values, expr: self.expr })?;
             // A builder doubles as it grows.
             uncharged += 2 * value.memory();
             if uncharged >= CHARGE_EVERY {

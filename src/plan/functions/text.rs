@@ -9,7 +9,7 @@ use super::Param::{Any, Int, Number, Text};
 use super::like::Like;
 use super::operands::Texts;
 use super::{
-    Args, BOOLEAN, Fallback, Function, INT, Operands, STRING, check_length, function, kernel,
+    BOOLEAN, Fallback, Function, INT, Operands, RowArgs, STRING, check_length, function, kernel,
 };
 use crate::data::{Column, DataType, Value, decimal};
 use crate::error::{Error, Result};
@@ -187,7 +187,7 @@ fn substring(call: &Operands) -> Result<Column> {
     })
 }
 
-fn split_part(a: &Args) -> Result<Value> {
+fn split_part(a: &RowArgs) -> Result<Value> {
     let parts: Vec<_> = match a[1].str() {
         "" => vec![a[0].str()],
         separator => a[0].str().split(separator).collect(),
@@ -225,7 +225,7 @@ fn soundex(text: &str) -> String {
     format!("{code:0<4.4}")
 }
 
-fn substring_index(a: &Args) -> Result<Value> {
+fn substring_index(a: &RowArgs) -> Result<Value> {
     let parts: Vec<_> = a[0].str().split(a[1].str()).collect();
     let count = (a[2].int().unsigned_abs() as usize).min(parts.len());
     Ok(if a[2].int() < 0 { &parts[parts.len() - count..] } else { &parts[..count] }
@@ -233,7 +233,7 @@ fn substring_index(a: &Args) -> Result<Value> {
         .into())
 }
 
-fn pad(a: &Args, on_left: bool) -> Result<Value> {
+fn pad(a: &RowArgs, on_left: bool) -> Result<Value> {
     let width = check_length(a[1].int())?;
     let text: String = a[0].str().chars().take(width).collect();
     let padding: String = a[2].str().chars().cycle().take(width - text.chars().count()).collect();
@@ -249,7 +249,7 @@ pub(super) fn joined<'a>(
     Ok(parts.join(separator).into())
 }
 
-fn concat_ws(a: &Args) -> Result<Value> {
+fn concat_ws(a: &RowArgs) -> Result<Value> {
     let items = a.values[1..].iter().flat_map(|value| {
         if let Value::List(items) = value { items } else { std::slice::from_ref(value) }
     });
@@ -271,11 +271,11 @@ fn with_regex<T>(pattern: &str, apply: impl FnOnce(&Regex) -> T) -> Result<T> {
     })
 }
 
-fn matches(pattern: &str, a: &Args) -> Result<Value> {
+fn matches(pattern: &str, a: &RowArgs) -> Result<Value> {
     with_regex(pattern, |regex| Value::Bool(regex.is_match(a[0].str())))
 }
 
-fn regexp_replace(a: &Args) -> Result<Value> {
+fn regexp_replace(a: &RowArgs) -> Result<Value> {
     // The JVM reads `$1x` as group 1 and an x, and a backslash as an escape.
     let mut replacement = String::new();
     let mut letters = a[2].str().chars();
@@ -305,7 +305,7 @@ fn regexp_replace(a: &Args) -> Result<Value> {
     })?
 }
 
-fn split(a: &Args) -> Result<Value> {
+fn split(a: &RowArgs) -> Result<Value> {
     if a[1].str().is_empty() {
         return Ok(Value::List(
             a[0].str().chars().map(|letter| letter.to_string().into()).collect(),
@@ -317,7 +317,7 @@ fn split(a: &Args) -> Result<Value> {
     })
 }
 
-fn format_string(a: &Args) -> Result<Value> {
+fn format_string(a: &RowArgs) -> Result<Value> {
     let mut values = a.values.iter().zip(&a.expr.args).skip(1);
     let mut text = String::new();
     let mut rest = a[0].str();

@@ -5,7 +5,7 @@ use chrono::{Datelike, Months, NaiveDate, Timelike};
 use super::Nulls::PropagateOrAdd;
 use super::Param::{Any, Date, Int, Long, Text, Timestamp};
 use super::{
-    Args, DATE, DOUBLE, Fallback, Function, INT, LONG, Operands, STRING, TIMESTAMP, function,
+    DATE, DOUBLE, Fallback, Function, INT, LONG, Operands, RowArgs, STRING, TIMESTAMP, function,
     kernel,
 };
 use crate::data::time::{self, MICROS_PER_DAY, Pattern};
@@ -121,7 +121,7 @@ fn of_date<T: Into<i64>>(call: &Operands, part: impl Fn(NaiveDate) -> T) -> Resu
     call.ints(|row| part(time::date(days.at(row))).into())
 }
 
-fn date(a: &Args) -> NaiveDate {
+fn date(a: &RowArgs) -> NaiveDate {
     time::date(a[0].int())
 }
 
@@ -134,7 +134,7 @@ pub(super) fn add_months(date: NaiveDate, months: i64) -> Option<NaiveDate> {
     if months < 0 { date.checked_sub_months(distance) } else { date.checked_add_months(distance) }
 }
 
-fn add_interval(a: &Args) -> Result<Value> {
+fn add_interval(a: &RowArgs) -> Result<Value> {
     let per_day = if a.expr.ty == DataType::Date { 1 } else { MICROS_PER_DAY };
     if !matches!(a.expr.args[1].ty, DataType::Interval(unit) if unit.counts_months()) {
         return int(a[0].int().saturating_add(a[1].int()));
@@ -145,7 +145,7 @@ fn add_interval(a: &Args) -> Result<Value> {
     }))
 }
 
-fn months_between(a: &Args) -> Result<Value> {
+fn months_between(a: &RowArgs) -> Result<Value> {
     let end = time::datetime(a[0].int());
     let start = time::datetime(a[1].int());
     let months =
@@ -172,7 +172,7 @@ fn start_of(date: NaiveDate, unit: &str) -> Option<NaiveDate> {
     }
 }
 
-fn date_trunc(a: &Args) -> Result<Value> {
+fn date_trunc(a: &RowArgs) -> Result<Value> {
     let name = a[0].str().to_lowercase().replace("dd", "day");
     let micros = a[1].int();
     if let Some(unit) =
@@ -184,7 +184,7 @@ fn date_trunc(a: &Args) -> Result<Value> {
         .map_or(Value::Null, |date| Value::Int(time::micros(date.into()))))
 }
 
-fn parse(a: &Args) -> Result<i64> {
+fn parse(a: &RowArgs) -> Result<i64> {
     let Value::Str(text) = &a[0] else {
         return Ok(crate::data::cast::value(&a[0], &a.expr.args[0].ty, &DataType::Timestamp)?.int());
     };

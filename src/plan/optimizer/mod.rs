@@ -25,7 +25,7 @@ pub(super) use finish::{check_cartesian_products, eliminate_hints, replace_set_o
 pub(super) use joins::normalize_float;
 
 use self::Rule::{Down, ExprDown, ExprUp, Planned, PlannedUp, Up, Whole};
-use super::expr::{self, Expr, Matches, SubqueryNotes};
+use super::expr::{self, Expr, MatchingRows, SubqueryNotes};
 use super::logical::Plan;
 use super::{Settings, Tree};
 use crate::error::Result;
@@ -190,7 +190,7 @@ fn optimize_subqueries(plan: &Plan, settings: &Settings, budget: &Budget) -> Res
         let columns = inner.output.clone();
         let mut hints = Vec::from_iter(notes.hint);
         let inner = eliminate_hints(&finish::take_hints(inner, &mut hints), &mut Vec::new());
-        let is_correlated_value = notes.matches == Matches::Total
+        let is_correlated_value = notes.matches == MatchingRows::Total
             && !expr.args.is_empty()
             && matches!(inner.op, super::logical::Op::Aggregate { .. });
         let inner = if is_correlated_value {

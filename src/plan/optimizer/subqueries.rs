@@ -4,7 +4,7 @@ use super::split;
 use crate::data::DataType;
 use crate::plan::Tree;
 use crate::plan::analysis::value_on_no_rows;
-use crate::plan::expr::{self, Attribute, Expr, Matches, SubqueryKind, SubqueryParts};
+use crate::plan::expr::{self, Attribute, Expr, MatchingRows, SubqueryKind, SubqueryParts};
 use crate::plan::functions::AggregateFunction;
 use crate::plan::logical::{Join, JoinType, Op, Plan};
 
@@ -147,11 +147,11 @@ pub(super) fn rewrite_correlated_scalar_subquery(plan: &Plan) -> Option<Plan> {
         let condition = Some(Expr::all(subquery.conditions.to_vec())?);
         let value = table.output[0].with_nullable(true).expr();
         let matches = subquery.notes.matches;
-        let is_total = matches == Matches::Total && matches!(table.op, Op::Aggregate { .. });
+        let is_total = matches == MatchingRows::Total && matches!(table.op, Op::Aggregate { .. });
         let Some(default) =
             is_total.then(|| value_on_no_rows(table)).filter(|default| !default.is_null_literal())
         else {
-            let kind = if matches == Matches::Unknown {
+            let kind = if matches == MatchingRows::Unknown {
                 JoinType::LeftSingle
             } else {
                 JoinType::LeftOuter

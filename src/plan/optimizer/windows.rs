@@ -1,7 +1,7 @@
 //! Rules that merge windows, reorder them, and drop rows before they are ranked.
 
 use crate::plan::Tree;
-use crate::plan::expr::{self, ColumnSet, Comparison, Expr, Frame, Over, WindowFunction};
+use crate::plan::expr::{self, ColumnSet, Comparison, Expr, Over, WindowFrame, WindowFunction};
 use crate::plan::logical::{GroupLimit, Op, Plan};
 
 /// Spark's `spark.sql.optimizer.windowGroupLimitThreshold`.
@@ -72,7 +72,7 @@ pub(super) fn keeps_whole_groups(window: &Plan, read: &ColumnSet) -> bool {
 /// Whether a row's value depends only on the rows before it.
 fn looks_only_back(call: &Expr) -> bool {
     call.child().as_window().is_some_and(|window| {
-        window.frame == Frame::ROWS_SO_FAR
+        window.frame == WindowFrame::ROWS_SO_FAR
             && !matches!(window.function, WindowFunction::PercentRank | WindowFunction::Ntile)
     })
 }

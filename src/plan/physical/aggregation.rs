@@ -20,14 +20,14 @@ pub enum Algorithm {
 
 /// Whether a function reads rows or partial results, and which of them it gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Mode {
+pub enum AggregateMode {
     Partial,
     PartialMerge,
     Final,
     Complete,
 }
 
-impl Mode {
+impl AggregateMode {
     /// Whether it is given rows, rather than buffers.
     pub fn reads_rows(self) -> bool {
         matches!(self, Self::Partial | Self::Complete)
@@ -44,7 +44,7 @@ impl Mode {
 pub struct Call {
     pub aggregate: Aggregate,
     pub args: Vec<Expr>,
-    pub mode: Mode,
+    pub mode: AggregateMode,
     /// The state as it crosses from one half to the other.
     pub buffer: Vec<Attribute>,
     pub result: Attribute,
@@ -62,7 +62,7 @@ impl Call {
         Self {
             aggregate,
             args: args.to_vec(),
-            mode: Mode::Complete,
+            mode: AggregateMode::Complete,
             buffer: aggregate.function.buffer(args),
             result,
         }
@@ -137,7 +137,7 @@ pub(super) fn plan_aggregate(keys: &[Expr], results: &[Expr], input: &Exec) -> E
         results.iter().flat_map(Tree::walk).filter(|expr| expr.is_aggregate()).cloned().collect();
     let call = |expr: &Expr| {
         let expr::Op::Aggregate(aggregate) = expr.op else { return None };
-        Some(Call { mode: Mode::Partial, ..Call::whole(aggregate, &expr.args) })
+        Some(Call { mode: AggregateMode::Partial, ..Call::whole(aggregate, &expr.args) })
     };
     let calls: Vec<_> = found.iter().filter_map(call).collect();
     let named: Vec<_> = keys.iter().map(named_key).collect();
@@ -161,7 +161,7 @@ pub(super) fn plan_aggregate(keys: &[Expr], results: &[Expr], input: &Exec) -> E
         return step(
             &step(input, &named, regular.clone(), false, None),
             &grouped,
-            in_mode(&regular, Mode::Final),
+            in_mode(&regular, AggregateMode::Final),
             true,
             results,
         );
@@ -172,7 +172,7 @@ pub(super) fn plan_aggregate(keys: &[Expr], results: &[Expr], input: &Exec) -> E
     let deduplicated = step(
         &step(input, &both, regular.clone(), false, None),
         &columns(&both),
-        in_mode(&regular, Mode::PartialMerge),
+        in_mode(&regular, AggregateMode::PartialMerge),
         true,
         None,
     );
@@ -181,11 +181,17 @@ pub(super) fn plan_aggregate(keys: &[Expr], results: &[Expr], input: &Exec) -> E
     let partial = step(
         &deduplicated,
         &grouped,
-        [in_mode(&regular, Mode::PartialMerge), counted].concat(),
+        [in_mode(&regular, AggregateMode::PartialMerge), counted].concat(),
         false,
         None,
     );
-    step(&partial, &grouped, in_mode(&[regular, distinct].concat(), Mode::Final), true, results)
+    step(
+        &partial,
+        &grouped,
+        in_mode(&[regular, distinct].concat(), AggregateMode::Final),
+        true,
+        results,
+    )
 }
 
 /// `CombineAdjacentAggregation`: with no shuffle between them, the two halves are one operator.
@@ -198,11 +204,14 @@ pub(super) fn combine_adjacent_aggregation(exec: &Exec) -> Option<Exec> {
         upper.needs_whole_groups && !lower.needs_whole_groups && upper.algorithm == lower.algorithm;
     let all =
         |aggregation: &Aggregation, mode| aggregation.calls.iter().all(|call| call.mode == mode);
-    if !are_halves || !all(upper, Mode::Final) || !all(lower, Mode::Partial) {
+    if !are_halves || !all(upper, AggregateMode::Final) || !all(lower, AggregateMode::Partial) {
         return None;
     }
-    let calls =
-        lower.calls.iter().map(|call| Call { mode: Mode::Complete, ..call.clone() }).collect();
+    let calls = lower
+        .calls
+        .iter()
+        .map(|call| Call { mode: AggregateMode::Complete, ..call.clone() })
+        .collect();
     let whole = Aggregation { keys: lower.keys.clone(), calls, ..upper.clone() };
     Some(exec.with_op(Op::Aggregate(whole)).with_child(exec.child().child().clone()))
 }

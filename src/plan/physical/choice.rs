@@ -71,7 +71,7 @@ impl Strategy {
 
 /// One side of the join, as the planner saw it.
 #[derive(Clone, Debug)]
-pub struct Input {
+pub struct JoinInput {
     pub name: String,
     /// Missing if it is made of several tables, or if its table has no name.
     pub table: Option<TableName>,
@@ -116,11 +116,11 @@ pub enum Reason {
 pub enum Remedy<'a> {
     AddEquality,
     ReplaceHint(Hint),
-    AddHint(Hint, &'a Input),
+    AddHint(Hint, &'a JoinInput),
     /// A broadcast hint on whichever side is smaller, which Spark does not know.
     BroadcastSmaller,
     /// A hint would make Spark try, and the broadcast might fail.
-    TooLarge(&'a Input),
+    TooLarge(&'a JoinInput),
 }
 
 /// A hint that Spark could not follow.
@@ -136,7 +136,7 @@ pub struct DroppedHint {
 #[derive(Clone, Debug)]
 pub struct Choice {
     pub kind: JoinType,
-    pub inputs: [Input; 2],
+    pub inputs: [JoinInput; 2],
     pub winner: Strategy,
     /// Indexed by `Strategy`.
     pub reasons: [Reason; 5],
@@ -150,7 +150,7 @@ impl PartialEq for Choice {
     }
 }
 
-impl Input {
+impl JoinInput {
     pub fn is_small(&self) -> bool {
         self.statistics.at_most(self.threshold)
     }
@@ -216,7 +216,7 @@ impl Choice {
         format!("The {} hint on {name} is dropped: {cause}.", dropped.hint.name())
     }
 
-    fn broadcastable(&self) -> impl Iterator<Item = &Input> {
+    fn broadcastable(&self) -> impl Iterator<Item = &JoinInput> {
         let is_legal = |side: &Side| {
             self.reason(Strategy::BroadcastHash) == Reason::NoEquality
                 || self.kind.can_broadcast(*side)
@@ -227,7 +227,7 @@ impl Choice {
     /// Why `strategy` won or lost.
     pub fn explain(&self, strategy: Strategy) -> String {
         let input = |side: Side| &self.inputs[side as usize];
-        let threshold = |input: &Input| describe_bytes(input.threshold as f64);
+        let threshold = |input: &JoinInput| describe_bytes(input.threshold as f64);
         match self.reason(strategy) {
             Reason::Hinted(side) => {
                 format!("The hint on {} asks for it, at any size.", input(side).name)
@@ -301,7 +301,7 @@ impl Choice {
             let names = names.join(" or ");
             return format!("Spark does not know the size of {names}, so it assumes the worst.");
         }
-        let sized = |input: &Input| format!("{} ({})", input.name, input.size());
+        let sized = |input: &JoinInput| format!("{} ({})", input.name, input.size());
         let tables: Vec<_> = self.broadcastable().map(sized).collect();
         let verb = if tables.len() == 1 { "is not" } else { "are not" };
         let threshold = describe_bytes(self.inputs[Side::Right as usize].threshold as f64);
@@ -309,7 +309,7 @@ impl Choice {
     }
 
     pub fn remedy(&self, strategy: Strategy) -> Option<Remedy<'_>> {
-        let may_take_hint = |input: &&Input| {
+        let may_take_hint = |input: &&JoinInput| {
             !strategy.broadcasts() || self.broadcastable().any(|legal| std::ptr::eq(legal, *input))
         };
         let smallest =

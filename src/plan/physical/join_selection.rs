@@ -1,7 +1,7 @@
 //! Spark's `JoinSelection`: a ladder of attempts, each giving a plan or its reason for not. The
 //! first plan wins.
 
-use super::{Choice, DroppedHint, Input, Join, Movement, Reason, Strategy};
+use super::{Choice, DroppedHint, Join, JoinInput, Movement, Reason, Strategy};
 use crate::plan::Settings;
 use crate::plan::logical::{self, EquiJoin, Hint, JoinType, Op, Plan, Side};
 
@@ -35,7 +35,7 @@ const NOT_IN: &[Rung] = &[(Strategy::BroadcastHash, |_, _| Ok((Side::Right, Reas
 
 struct Selection {
     kind: JoinType,
-    inputs: [Input; 2],
+    inputs: [JoinInput; 2],
     /// For a side that has been broadcast already, the strategy that can use it.
     broadcast_for: [Option<Strategy>; 2],
     has_equality: bool,
@@ -55,7 +55,7 @@ fn broadcast_for(input: &Plan) -> Option<Strategy> {
 }
 
 impl Selection {
-    fn input(&self, side: Side) -> &Input {
+    fn input(&self, side: Side) -> &JoinInput {
         &self.inputs[side as usize]
     }
 
@@ -84,7 +84,7 @@ impl Selection {
     }
 
     /// Among the legal sides that pass `test`, the one to build. A tie goes to the right.
-    fn pick(&self, strategy: Strategy, test: impl Fn(Side, &Input) -> bool) -> Option<Side> {
+    fn pick(&self, strategy: Strategy, test: impl Fn(Side, &JoinInput) -> bool) -> Option<Side> {
         match Side::BOTH.map(|side| self.can_build(strategy, side) && test(side, self.input(side)))
         {
             [false, false] => None,
@@ -131,7 +131,7 @@ impl Selection {
         if self.prefer_sort_merge {
             return Err(Reason::SortMergePreferred);
         }
-        let fits = |side: Side, input: &Input| {
+        let fits = |side: Side, input: &JoinInput| {
             input.statistics.at_most(input.threshold.saturating_mul(self.partitions as i64) - 1)
                 && &input.statistics.size * self.shuffled_hash_factor
                     <= self.input(side.other()).statistics.size
@@ -177,7 +177,15 @@ pub(super) fn plan_join(plan: &Plan, join: &logical::Join, settings: &Settings) 
         let estimate_note = super::estimates::explain_difference(child, &statistics);
         // Once it is built, a broadcast takes several times its size on the driver.
         let may_fit = statistics.at_most(settings.driver_memory / 8);
-        Input { name: child.describe(), table, statistics, estimate_note, may_fit, threshold, hint }
+        JoinInput {
+            name: child.describe(),
+            table,
+            statistics,
+            estimate_note,
+            may_fit,
+            threshold,
+            hint,
+        }
     };
     let equi = EquiJoin::of(plan);
     let not_in = EquiJoin::null_aware(plan);

@@ -13,12 +13,12 @@ use crate::plan::logical::{JoinType, Side, Source};
 pub enum Placement {
     Single,
     Hash(Vec<Vec<Expr>>),
-    Range(Vec<Key>),
+    Range(Vec<SortedKey>),
 }
 
 /// One key that rows are sorted by, with every expression that is known to equal it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Key {
+pub struct SortedKey {
     pub equals: Vec<Expr>,
     pub direction: Direction,
 }
@@ -27,14 +27,14 @@ pub(super) fn is_among(expr: &Expr, equals: &[Expr]) -> bool {
     equals.iter().any(|other| other.same(expr))
 }
 
-fn keys(order: &[SortOrder]) -> Vec<Key> {
+fn keys(order: &[SortOrder]) -> Vec<SortedKey> {
     order
         .iter()
-        .map(|key| Key { equals: vec![key.expr.clone()], direction: key.direction })
+        .map(|key| SortedKey { equals: vec![key.expr.clone()], direction: key.direction })
         .collect()
 }
 
-impl Key {
+impl SortedKey {
     pub(super) fn satisfies(&self, wanted: &SortOrder) -> bool {
         self.direction == wanted.direction && is_among(&wanted.expr, &self.equals)
     }
@@ -49,11 +49,11 @@ fn carried(equals: &[Expr], carry: Carry) -> Option<Vec<Expr>> {
         .filter(|equals| !equals.is_empty())
 }
 
-fn carried_order(order: &[Key], carry: Carry) -> Vec<Key> {
+fn carried_order(order: &[SortedKey], carry: Carry) -> Vec<SortedKey> {
     order
         .iter()
         .map_while(|key| {
-            Some(Key { equals: carried(&key.equals, carry)?, direction: key.direction })
+            Some(SortedKey { equals: carried(&key.equals, carry)?, direction: key.direction })
         })
         .collect()
 }
@@ -122,12 +122,12 @@ impl Scan {
         is_settled.then(|| (cache.query.current(), carry))
     }
 
-    fn order(&self) -> Vec<Key> {
+    fn order(&self) -> Vec<SortedKey> {
         match (&self.source, self.cached_plan()) {
             (Source::Range(range), _) => {
                 let direction =
                     if range.step > 0 { Direction::ASCENDING } else { Direction::DESCENDING };
-                vec![Key { equals: vec![self.columns[0].expr()], direction }]
+                vec![SortedKey { equals: vec![self.columns[0].expr()], direction }]
             }
             (_, Some((plan, carry))) => carried_order(&plan.order(), &carry),
             _ => Vec::new(),
@@ -256,7 +256,7 @@ impl Exec {
     }
 
     /// The order of rows within each partition.
-    fn order(&self) -> Vec<Key> {
+    fn order(&self) -> Vec<SortedKey> {
         match &self.op {
             Op::Scan(scan) => scan.order(),
             Op::QueryStage(stage) => stage.plan.order(),

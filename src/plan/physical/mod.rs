@@ -15,8 +15,8 @@ mod scan;
 
 use std::sync::Arc;
 
-pub use aggregation::{Aggregation, Algorithm, Call, Mode};
-pub use choice::{Choice, DroppedHint, Input, Reason, Remedy, Strategy, describe_estimate};
+pub use aggregation::{AggregateMode, Aggregation, Algorithm, Call};
+pub use choice::{Choice, DroppedHint, JoinInput, Reason, Remedy, Strategy, describe_estimate};
 pub(super) use codegen::collapse_codegen_stages;
 pub use exchange::{Exchange, Measured, Movement, QueryStage, Read, ReadKind, ShuffleOrigin};
 pub(super) use join_selection::can_plan_as_broadcast_hash_join;

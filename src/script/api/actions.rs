@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::pandas::{Look, Table};
-use super::{DISPLAY, Frame, ShowOptions, Spark, show, to_object, types};
-use crate::cluster::Rows;
+use super::pandas::{PandasStyle, PandasTable};
+use super::{DISPLAY, DataFrame, ShowOptions, Spark, show, to_object, types};
+use crate::cluster::ResultRows;
 use crate::data::Value;
 use crate::error::{Error, Result, Span};
 use crate::plan::analysis::Term;
@@ -12,11 +12,11 @@ use crate::plan::expr::Expr;
 use crate::plan::logical::Plan;
 use crate::plan::physical::{Exec, Movement};
 use crate::plan::{Query, Tree};
-use crate::script::eval::{Args, Interpreter, Kind, Object, RecordClass};
+use crate::script::eval::{Args, Interpreter, Object, RecordClass, SequenceKind};
 use crate::script::session::DEFAULT_STORAGE;
 
 impl Interpreter<'_, '_> {
-    fn query<'f>(&mut self, frame: &'f Frame) -> Result<&'f Query> {
+    fn query<'f>(&mut self, frame: &'f DataFrame) -> Result<&'f Query> {
         if let Some(query) = frame.query.get() {
             return Ok(query);
         }
@@ -25,7 +25,7 @@ impl Interpreter<'_, '_> {
     }
 
     /// Runs the DataFrame's own plan, so that `explain()` afterwards shows how it ended.
-    fn collect(&mut self, frame: &Frame, name: &str, span: Span) -> Result<Rows> {
+    fn collect(&mut self, frame: &DataFrame, name: &str, span: Span) -> Result<ResultRows> {
         if frame.has_run.replace(true) {
             return self.session.run_plan(&frame.plan, name, span);
         }
@@ -33,7 +33,7 @@ impl Interpreter<'_, '_> {
         self.session.run(query, name, span)
     }
 
-    pub(super) fn count_partitions(&mut self, frame: &Frame, span: Span) -> Result<usize> {
+    pub(super) fn count_partitions(&mut self, frame: &DataFrame, span: Span) -> Result<usize> {
         let query = self.query(frame)?;
         let depends_on_rows = |node: &Exec| {
             node.exchange().is_some_and(|exchange| matches!(exchange.movement, Movement::Range(..)))
@@ -46,10 +46,10 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    fn row_objects(&mut self, frame: &Frame, rows: &Rows) -> Result<Vec<Object>> {
+    fn row_objects(&mut self, frame: &DataFrame, rows: &ResultRows) -> Result<Vec<Object>> {
         let columns = &frame.plan.output;
         self.session.memory.grow(rows.count().saturating_mul(96 + 48 * columns.len()))?;
-        let kind = Kind::Record(RecordClass::row(
+        let kind = SequenceKind::Record(RecordClass::row(
             columns.iter().map(|column| column.name.to_string()).collect(),
         ));
         let row = |row: Vec<_>| {
@@ -65,7 +65,7 @@ impl Interpreter<'_, '_> {
 
     pub(super) fn frame_action(
         &mut self,
-        frame: &Rc<Frame>,
+        frame: &Rc<DataFrame>,
         name: &str,
         args: &Args,
     ) -> Result<Option<Object>> {
@@ -106,12 +106,12 @@ impl Interpreter<'_, '_> {
         result.map(Some)
     }
 
-    fn collect_to_pandas(&mut self, frame: &Frame, span: Span) -> Result<Object> {
+    fn collect_to_pandas(&mut self, frame: &DataFrame, span: Span) -> Result<Object> {
         let collected = self.collect(frame, "toPandas", span)?;
         let rows = self.row_objects(frame, &collected)?;
         let rows = rows.iter().map(|row| self.items(row)).collect::<Result<Vec<_>>>()?;
         let names = frame.plan.output.iter().map(|column| column.name.to_string()).collect();
-        Ok(Spark::Pandas(Rc::new(Table::new(names, &rows))).into())
+        Ok(Spark::Pandas(Rc::new(PandasTable::new(names, &rows))).into())
     }
 
     fn print_schema(&mut self, plan: &Plan) -> Result<()> {
@@ -120,7 +120,7 @@ impl Interpreter<'_, '_> {
         self.session.print(&(types::tree(&fields) + "\n"))
     }
 
-    fn explain(&mut self, frame: &Frame, args: &Args) -> Result<()> {
+    fn explain(&mut self, frame: &DataFrame, args: &Args) -> Result<()> {
         let [extended, mode] = args.bind(["extended?", "mode?"])?;
         let by_flag = if extended.is_true()? { "extended" } else { "simple" };
         let mode = mode.as_str().or(extended.as_str()).unwrap_or(by_flag);
@@ -137,7 +137,7 @@ impl Interpreter<'_, '_> {
     }
 
     /// All the rows, or for `tail` the last ones.
-    fn last_rows(&mut self, frame: &Frame, action: &str, args: &Args) -> Result<Object> {
+    fn last_rows(&mut self, frame: &DataFrame, action: &str, args: &Args) -> Result<Object> {
         let rows = self.collect(frame, action, args.span)?;
         let wanted = if action == "tail" { args.one()?.int()?.max(0) as usize } else { usize::MAX };
         let skipped = rows.count().saturating_sub(wanted);
@@ -146,7 +146,7 @@ impl Interpreter<'_, '_> {
     }
 
     /// A list of the first rows or, if no number is given, the first row itself.
-    fn first_rows(&mut self, frame: &Frame, action: &str, args: &Args) -> Result<Object> {
+    fn first_rows(&mut self, frame: &DataFrame, action: &str, args: &Args) -> Result<Object> {
         let has_count = !args.positional.is_empty() || !args.named.is_empty();
         let count = if has_count { args.one()?.int()?.max(0) as usize } else { 1 };
         let rows = self.session.run_plan(&frame.plan.limit(count), action, args.span)?;
@@ -165,7 +165,7 @@ impl Interpreter<'_, '_> {
                     show(self.session, &frame.plan, DISPLAY, args.span)?;
                 }
                 Object::Spark(Spark::Pandas(table)) if table.len() <= DISPLAY.rows => {
-                    self.session.print(&(self.pandas_text(table, Look::WHOLE)? + "\n"))?;
+                    self.session.print(&(self.pandas_text(table, PandasStyle::WHOLE)? + "\n"))?;
                 }
                 Object::None => {}
                 other => self.session.print(&(self.repr(other)? + "\n"))?,

@@ -3,14 +3,18 @@
 use std::rc::Rc;
 
 use crate::error::{Error, Result};
-use crate::script::eval::{Args, Interpreter, Kind, Object, RecordClass};
+use crate::script::eval::{Args, Interpreter, Object, RecordClass, SequenceKind};
 use crate::script::session::DEFAULT_STORAGE;
 
 fn record<const N: usize>(class: &str, fields: [(&str, Object); N]) -> Object {
     let (names, values): (Vec<_>, Vec<_>) =
         fields.into_iter().map(|(name, value)| (name.to_owned(), value)).unzip();
     Object::sequence(
-        Kind::Record(Rc::new(RecordClass { name: class.into(), fields: names, types: Vec::new() })),
+        SequenceKind::Record(Rc::new(RecordClass {
+            name: class.into(),
+            fields: names,
+            types: Vec::new(),
+        })),
         values,
     )
 }

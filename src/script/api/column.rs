@@ -9,7 +9,7 @@ use crate::limits;
 use crate::plan::Tree;
 use crate::plan::analysis::{Term, TermKind};
 use crate::plan::logical::Plan;
-use crate::script::eval::{Args, Interpreter, Kind, Object, type_error};
+use crate::script::eval::{Args, Interpreter, Object, SequenceKind, type_error};
 use std::rc::Rc;
 
 pub fn column(term: Term, span: Span) -> Result<Object> {
@@ -21,7 +21,7 @@ pub fn column(term: Term, span: Span) -> Result<Object> {
 pub(super) fn value_term(object: &Object) -> Result<Term> {
     match object {
         Object::Spark(Spark::Column(term)) => Ok(term.clone()),
-        _ if object.kind() == Some(&Kind::List) => Ok(Term::call(
+        _ if object.kind() == Some(&SequenceKind::List) => Ok(Term::call(
             "array",
             object.iterate()?.map(|item| literal(&item).map(Term::from)).collect::<Result<_>>()?,
         )),

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::plan::expr::Expr;
 use crate::script::Language;
-use crate::script::eval::{Kind, Object, RecordClass};
+use crate::script::eval::{Object, RecordClass, SequenceKind};
 
 pub fn to_object(value: &Value, ty: &T, language: Language) -> Object {
     match (value, ty) {
@@ -25,7 +25,7 @@ pub fn to_object(value: &Value, ty: &T, language: Language) -> Object {
         (Value::List(items), T::Struct(fields)) => {
             let class = RecordClass::row(fields.iter().map(|field| field.name.clone()).collect());
             Object::sequence(
-                Kind::Record(class),
+                SequenceKind::Record(class),
                 items
                     .iter()
                     .zip(fields.iter())
@@ -33,8 +33,11 @@ pub fn to_object(value: &Value, ty: &T, language: Language) -> Object {
             )
         }
         (Value::List(items), _) => {
-            let kind =
-                if language == Language::Scala { Kind::Named("ArraySeq") } else { Kind::List };
+            let kind = if language == Language::Scala {
+                SequenceKind::Named("ArraySeq")
+            } else {
+                SequenceKind::List
+            };
             Object::sequence(kind, items.iter().map(|item| to_object(item, ty.element(), language)))
         }
     }
@@ -62,7 +65,9 @@ fn infer_within(object: &Object, language: Language, levels: usize) -> Result<T>
         Object::Str(_) => T::String,
         Object::Date(_) => T::Date,
         Object::Timestamp(_) => T::Timestamp,
-        Object::Sequence(sequence) if matches!(sequence.kind, Kind::List | Kind::Named(_)) => {
+        Object::Sequence(sequence)
+            if matches!(sequence.kind, SequenceKind::List | SequenceKind::Named(_)) =>
+        {
             let first = sequence
                 .items
                 .borrow()
@@ -74,10 +79,12 @@ fn infer_within(object: &Object, language: Language, levels: usize) -> Result<T>
             let may_hold_nulls = language == Language::Python || !is_primitive(&element);
             T::Array(Box::new(element), may_hold_nulls)
         }
-        Object::Sequence(sequence) if sequence.kind != Kind::Set => {
+        Object::Sequence(sequence) if sequence.kind != SequenceKind::Set => {
             let field = |(place, item): (usize, Object)| {
                 let name = match &sequence.kind {
-                    Kind::Record(class) if !class.fields.is_empty() => class.fields[place].clone(),
+                    SequenceKind::Record(class) if !class.fields.is_empty() => {
+                        class.fields[place].clone()
+                    }
                     _ => format!("_{}", place + 1),
                 };
                 let ty = infer_inner(&item)?;

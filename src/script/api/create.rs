@@ -9,7 +9,7 @@ use crate::error::{Error, Result, Span};
 use crate::plan::expr::Attribute;
 use crate::plan::logical::{Plan, Source};
 use crate::script::Language;
-use crate::script::eval::{Args, Interpreter, Kind, Object, RecordClass};
+use crate::script::eval::{Args, Interpreter, Object, RecordClass, SequenceKind};
 
 fn invalid(condition: &'static str, message: String) -> Error {
     let is_about_a_type =
@@ -33,10 +33,12 @@ fn cells(row: &Object, language: Language) -> Option<Vec<(String, Object)>> {
             cells.sort_by(|a, b| a.0.cmp(&b.0));
             Some(cells)
         }
-        (_, Some(Kind::Record(class))) if !class.fields.is_empty() => {
+        (_, Some(SequenceKind::Record(class))) if !class.fields.is_empty() => {
             Some(class.fields.iter().cloned().zip(row.iterate().ok()?).collect())
         }
-        (_, Some(Kind::List | Kind::Named(_))) if language == Language::Scala => None,
+        (_, Some(SequenceKind::List | SequenceKind::Named(_))) if language == Language::Scala => {
+            None
+        }
         (_, Some(_)) => Some(
             row.iterate()
                 .ok()?
@@ -172,7 +174,7 @@ impl Interpreter<'_, '_> {
         let (fields, values): (Vec<_>, Vec<_>) =
             args.named.into_iter().map(|(name, value)| (name.to_string(), value)).unzip();
         Object::sequence(
-            Kind::Record(RecordClass::row(fields)),
+            SequenceKind::Record(RecordClass::row(fields)),
             args.positional.into_iter().chain(values),
         )
     }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::column::{column, name_terms, only_column};
 use super::grouping::Grouped;
-use super::{Frame, Handle, Spark, Written, io, plan_of, types, written_frame};
+use super::{DataFrame, Handle, Spark, Written, io, plan_of, types, written_frame};
 use crate::data::Direction;
 use crate::error::{Error, Result, Span, closest};
 use crate::plan::analysis::{JoinOn, SetOperation, Term, TermKind, columns_help};
@@ -35,7 +35,7 @@ pub(super) fn nearest_method(name: &str) -> Option<&'static str> {
 impl Interpreter<'_, '_> {
     pub(super) fn frame_property(
         &mut self,
-        frame: &Rc<Frame>,
+        frame: &Rc<DataFrame>,
         name: &str,
         span: Span,
     ) -> Result<Option<Object>> {
@@ -81,7 +81,7 @@ impl Interpreter<'_, '_> {
 
     pub(super) fn frame_method(
         &mut self,
-        frame: &Rc<Frame>,
+        frame: &Rc<DataFrame>,
         name: &str,
         mut args: Args,
     ) -> Result<Option<Object>> {

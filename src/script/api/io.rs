@@ -11,7 +11,7 @@ use crate::limits::check_partitions;
 use crate::plan::explain::Parsed;
 use crate::plan::logical::Plan;
 use crate::script::eval::{Args, Interpreter, Object};
-use crate::script::saving::{Layout, SaveMode};
+use crate::script::saving::{FileLayout, SaveMode};
 
 /// What `spark.read` has been told so far.
 #[derive(Default)]
@@ -24,7 +24,7 @@ pub struct Reader {
 /// What `df.write` has been told so far.
 pub struct Writer {
     plan: Plan,
-    layout: Layout,
+    layout: FileLayout,
     mode: SaveMode,
     /// The format `noop` runs the query and keeps nothing.
     discards: bool,
@@ -34,7 +34,7 @@ pub struct Writer {
 pub(super) fn writer(plan: &Plan) -> Object {
     let writer = Writer {
         plan: plan.clone(),
-        layout: Layout::default(),
+        layout: FileLayout::default(),
         mode: SaveMode::Fail,
         discards: false,
         options: Options::default(),

@@ -47,18 +47,18 @@ use crate::plan::logical::Plan;
 #[derive(Clone)]
 pub enum Spark {
     Handle(Handle),
-    Frame(Rc<Frame>),
+    Frame(Rc<DataFrame>),
     Column(Term),
     Grouped(Rc<grouping::Grouped>),
     Window(Rc<WindowSpec>),
     Udf(Rc<udf::UserFunction>),
     /// What `sc.broadcast(value)` holds.
     Broadcast(Rc<Object>),
-    Pandas(Rc<pandas::Table>),
+    Pandas(Rc<pandas::PandasTable>),
     /// `df.na`.
-    Nulls(Rc<Frame>),
+    Nulls(Rc<DataFrame>),
     /// `df.rdd`, of which only the number of partitions can be asked.
-    Rdd(Rc<Frame>),
+    Rdd(Rc<DataFrame>),
     /// `sc.parallelize(rows)`, which can only become a DataFrame.
     Parallelized(Rc<(Object, usize)>),
     Reader(Rc<RefCell<io::Reader>>),
@@ -81,7 +81,7 @@ pub enum Handle {
 }
 
 /// A DataFrame.
-pub struct Frame {
+pub struct DataFrame {
     pub plan: Plan,
     /// Planned once, with the settings of that moment, as in Spark.
     query: OnceCell<Query>,
@@ -103,8 +103,12 @@ pub fn frame(plan: &Plan, span: Span) -> Result<Object> {
 
 fn written_frame(plan: &Plan, written: Written, span: Span) -> Result<Object> {
     check_size(plan)?;
-    let frame =
-        Frame { plan: plan.at(Some(span)), query: OnceCell::new(), has_run: false.into(), written };
+    let frame = DataFrame {
+        plan: plan.at(Some(span)),
+        query: OnceCell::new(),
+        has_run: false.into(),
+        written,
+    };
     Ok(Spark::Frame(Rc::new(frame)).into())
 }
 
@@ -222,7 +226,7 @@ impl Interpreter<'_, '_> {
     pub fn describe(&self, spark: &Spark) -> Result<String> {
         match spark {
             Spark::Handle(handle) => self.describe_handle(*handle),
-            Spark::Pandas(table) => self.pandas_text(table, pandas::Look::PRINTED),
+            Spark::Pandas(table) => self.pandas_text(table, pandas::PandasStyle::PRINTED),
             _ => spark.describe(self.language),
         }
     }

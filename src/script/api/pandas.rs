@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use super::{Spark, names_of};
 use crate::error::{Error, Result};
-use crate::script::eval::{Args, Interpreter, Kind, Object, RecordClass};
+use crate::script::eval::{Args, Interpreter, Object, RecordClass, SequenceKind};
 
 /// A pandas DataFrame.
-pub struct Table {
+pub struct PandasTable {
     pub names: Vec<String>,
     columns: Vec<Vec<Object>>,
     /// One column that was picked by its name can only become a list.
@@ -16,13 +16,13 @@ pub struct Table {
 
 /// How a table is printed.
 #[derive(Clone, Copy)]
-pub(super) struct Look {
+pub(super) struct PandasStyle {
     has_index: bool,
     /// Whether rows, columns and letters are left out to fit a terminal.
     is_shortened: bool,
 }
 
-impl Look {
+impl PandasStyle {
     pub const PRINTED: Self = Self { has_index: true, is_shortened: true };
     pub const WHOLE: Self = Self { has_index: true, is_shortened: false };
 }
@@ -37,7 +37,7 @@ fn refusal() -> Error {
     Error::unsupported("pandas, except for printing a table")
 }
 
-impl Table {
+impl PandasTable {
     /// A column of numbers that has a gap, or any fraction, becomes floats with NaN.
     pub fn new(names: Vec<String>, rows: &[Vec<Object>]) -> Self {
         let column = |place: usize| {
@@ -63,7 +63,7 @@ impl Table {
 
     /// Its rows as Spark takes them, with NULL for NaN.
     pub fn rows(&self) -> Object {
-        let kind = Kind::Record(RecordClass::row(self.names.clone()));
+        let kind = SequenceKind::Record(RecordClass::row(self.names.clone()));
         let cell = |cell: &Object| {
             if cell.as_float().is_some_and(f64::is_nan) { Object::None } else { cell.clone() }
         };
@@ -169,12 +169,12 @@ impl Interpreter<'_, '_> {
             ),
             _ => return Err(refusal()),
         };
-        Ok(Spark::Pandas(Rc::new(Table::new(names, &rows))).into())
+        Ok(Spark::Pandas(Rc::new(PandasTable::new(names, &rows))).into())
     }
 
     pub(super) fn pandas_method(
         &mut self,
-        table: &Table,
+        table: &PandasTable,
         name: &str,
         args: &Args,
     ) -> Result<Option<Object>> {
@@ -185,7 +185,7 @@ impl Interpreter<'_, '_> {
                     .map_or(ROWS_AT_EACH_END, |count| count.max(0) as usize)
                     .min(table.len());
                 let columns = table.columns.iter().map(|column| column[..count].to_vec()).collect();
-                Spark::Pandas(Rc::new(Table {
+                Spark::Pandas(Rc::new(PandasTable {
                     names: table.names.clone(),
                     columns,
                     is_series: table.is_series,
@@ -197,7 +197,7 @@ impl Interpreter<'_, '_> {
                 let [index] = args.bind(["index?"]).map_err(|_| refusal())?;
                 self.pandas_text(
                     table,
-                    Look { has_index: index != Object::Bool(false), ..Look::WHOLE },
+                    PandasStyle { has_index: index != Object::Bool(false), ..PandasStyle::WHOLE },
                 )?
                 .into()
             }
@@ -206,7 +206,12 @@ impl Interpreter<'_, '_> {
     }
 
     /// A column's title and its cells. With an index, each cell starts with room for a sign.
-    fn pandas_column(&self, name: &str, cells: &[Object], look: Look) -> Result<Vec<String>> {
+    fn pandas_column(
+        &self,
+        name: &str,
+        cells: &[Object],
+        look: PandasStyle,
+    ) -> Result<Vec<String>> {
         let sign = if look.has_index { " " } else { "" };
         let all = |test: fn(&Object) -> bool| cells.iter().all(test);
         let is_numeric = all(|cell| matches!(cell, Object::Int(_) | Object::Float(_)))
@@ -248,7 +253,7 @@ impl Interpreter<'_, '_> {
             .collect())
     }
 
-    pub(super) fn pandas_text(&self, table: &Table, look: Look) -> Result<String> {
+    pub(super) fn pandas_text(&self, table: &PandasTable, look: PandasStyle) -> Result<String> {
         if table.is_series {
             return Err(refusal());
         }
@@ -278,8 +283,8 @@ impl Interpreter<'_, '_> {
     /// The index and then each column, as a heading above the rows that are shown.
     fn pandas_cells(
         &self,
-        table: &Table,
-        look: Look,
+        table: &PandasTable,
+        look: PandasStyle,
         hides_rows: bool,
     ) -> Result<Vec<Vec<String>>> {
         let mut rows: Vec<_> = (0..table.len()).collect();

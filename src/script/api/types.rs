@@ -10,7 +10,7 @@ use crate::plan::Tree;
 use crate::plan::expr::Attribute;
 use crate::plan::logical::{Op, Plan, Source};
 use crate::script::Language;
-use crate::script::eval::{Args, Interpreter, Kind, Object};
+use crate::script::eval::{Args, Interpreter, Object, SequenceKind};
 
 const PLAIN: [(&str, T); 11] = [
     ("NullType", T::Null),
@@ -68,7 +68,7 @@ pub(super) fn schema(fields: Vec<Field>) -> Object {
 /// A collection as Scala's API gives it, which is an array.
 pub(super) fn collection(items: impl IntoIterator<Item = Object>, language: Language) -> Object {
     Object::sequence(
-        if language == Language::Scala { Kind::Named("Array") } else { Kind::List },
+        if language == Language::Scala { SequenceKind::Named("Array") } else { SequenceKind::List },
         items,
     )
 }

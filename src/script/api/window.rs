@@ -6,7 +6,7 @@ use super::Spark;
 use super::column::name_terms;
 use crate::error::Result;
 use crate::plan::analysis::WindowSpec;
-use crate::plan::expr::{Bound, Frame, FrameUnit};
+use crate::plan::expr::{Bound, FrameUnit, WindowFrame};
 use crate::script::eval::{Args, Object};
 
 fn bound(distance: &Object) -> Result<Bound> {
@@ -26,7 +26,7 @@ pub(super) fn method(spec: &WindowSpec, name: &str, args: &Args) -> Result<Optio
         "rowsBetween" | "rangeBetween" => {
             let [start, end] = args.bind(["start", "end"])?;
             let unit = if name == "rowsBetween" { FrameUnit::Rows } else { FrameUnit::Range };
-            spec.frame = Some(Frame { unit, start: bound(&start)?, end: bound(&end)? });
+            spec.frame = Some(WindowFrame { unit, start: bound(&start)?, end: bound(&end)? });
         }
         _ => return Ok(None),
     }

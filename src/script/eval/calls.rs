@@ -5,11 +5,11 @@ use std::rc::Rc;
 use super::builtins::WRAPS;
 use super::object::Closure;
 use super::scope::Scope;
-use super::{Args, Flow, Interpreter, Jump, Kind, Object, RecordClass, time, type_error};
+use super::{Args, Flow, Interpreter, Jump, Object, RecordClass, SequenceKind, time, type_error};
 use crate::error::{Error, Result, Span};
 use crate::limits;
 use crate::script::api::Spark;
-use crate::script::syntax::{Argument, Function, Node, ParameterKind, Syntax};
+use crate::script::syntax::{Argument, FunctionDefinition, Node, ParameterKind, Syntax};
 
 impl Interpreter<'_, '_> {
     pub(super) fn arguments(
@@ -84,7 +84,7 @@ impl Interpreter<'_, '_> {
                 Err(spark.no_attribute(name))
             }
             (None, Object::Sequence(sequence))
-                if matches!(sequence.kind, Kind::Record(_)) && &**name != "asDict" =>
+                if matches!(sequence.kind, SequenceKind::Record(_)) && &**name != "asDict" =>
             {
                 Err(Error::spark(
                     "PySparkAttributeError",
@@ -112,15 +112,19 @@ impl Interpreter<'_, '_> {
                 let index = match &sequence.kind {
                     // A tuple's own methods hide a field of the same name, which is a well-known
                     // trap.
-                    Kind::Record(_) if !self.is_scala() && ["count", "index"].contains(&name) => {
+                    SequenceKind::Record(_)
+                        if !self.is_scala() && ["count", "index"].contains(&name) =>
+                    {
                         None
                     }
-                    Kind::Record(class) if name == "__fields__" || name == "_fields" => {
+                    SequenceKind::Record(class) if name == "__fields__" || name == "_fields" => {
                         return Ok(Some(Object::list(
                             class.fields.iter().map(|field| field.as_str().into()),
                         )));
                     }
-                    Kind::Record(class) => class.fields.iter().position(|field| field == name),
+                    SequenceKind::Record(class) => {
+                        class.fields.iter().position(|field| field == name)
+                    }
                     _ => name
                         .strip_prefix('_')
                         .and_then(|place| place.parse::<usize>().ok()?.checked_sub(1)),
@@ -145,7 +149,7 @@ impl Interpreter<'_, '_> {
             }
             (Object::Exception(_), "getMessage") => Some(self.show(owner)?.into()),
             (Object::Function(wrapped), WRAPS) if let Object::Function(wrapper) = args.one()? => {
-                let function = Rc::new(Function {
+                let function = Rc::new(FunctionDefinition {
                     name: wrapped.function.name.clone(),
                     ..(*wrapper.function).clone()
                 });
@@ -225,7 +229,7 @@ impl Interpreter<'_, '_> {
             (_, value) => value,
         };
         Ok(Object::sequence(
-            Kind::Record(class.clone()),
+            SequenceKind::Record(class.clone()),
             values.into_iter().enumerate().map(widened),
         ))
     }

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::object::Sequence;
 use super::operators::position;
 use super::patterns::MATCH;
-use super::{Args, Interpreter, Kind, Object, type_error};
+use super::{Args, Interpreter, Object, SequenceKind, type_error};
 use crate::error::{Error, Result};
 use crate::limits;
 
@@ -22,7 +22,9 @@ fn hashable(key: &Object) -> Result<Object> {
     let mut parts = vec![key.clone()];
     let mut looked_at = 0;
     while let Some(part) = parts.pop() {
-        if matches!(part, Object::Dict(_)) || matches!(part.kind(), Some(Kind::List | Kind::Set)) {
+        if matches!(part, Object::Dict(_))
+            || matches!(part.kind(), Some(SequenceKind::List | SequenceKind::Set))
+        {
             return Err(type_error(format!("unhashable type: '{}'", part.type_name())));
         }
         looked_at += 1;
@@ -35,8 +37,10 @@ fn hashable(key: &Object) -> Result<Object> {
 /// `owner[index] = value`.
 pub(super) fn store(owner: &Object, index: &Object, value: Object) -> Result<()> {
     match owner {
-        Object::Dict(dict) => drop(dict.borrow_mut().insert(hashable(index)?, value)),
-        Object::Sequence(list) if list.kind == Kind::List => {
+        Object::Dict(dict) => {
+            dict.borrow_mut().insert(hashable(index)?, value);
+        }
+        Object::Sequence(list) if list.kind == SequenceKind::List => {
             let place = position(index, list.items.borrow().len())?;
             list.items.borrow_mut()[place] = value;
         }
@@ -69,15 +73,15 @@ impl Interpreter<'_, '_> {
             }
             (_, "index") => self.place_of(owner, &args.one()?)?.into(),
             (kind, "copy") => Object::sequence(kind.clone(), self.items(owner)?),
-            (Kind::Record(class), "asDict" | "_asdict") => Object::dict(
+            (SequenceKind::Record(class), "asDict" | "_asdict") => Object::dict(
                 class.fields.iter().map(|field| field.as_str().into()).zip(owner.iterate()?),
             ),
             (kind, "group") if *kind == MATCH => {
                 self.index(owner, args.positional.first().unwrap_or(&Object::Int(0)), args.span)?
             }
             (kind, "groups") if *kind == MATCH => Object::tuple(owner.iterate()?.skip(1)),
-            (Kind::Set, _) => return self.set_method(owner, sequence, name, &args),
-            (Kind::List, _) => return self.list_method(owner, sequence, name, &args),
+            (SequenceKind::Set, _) => return self.set_method(owner, sequence, name, &args),
+            (SequenceKind::List, _) => return self.list_method(owner, sequence, name, &args),
             _ => return Ok(None),
         }))
     }
@@ -122,7 +126,9 @@ impl Interpreter<'_, '_> {
                 .place_of(owner, &args.one()?)
                 .map(|place| drop(list.items.borrow_mut().remove(place)))?,
             "reverse" => list.items.borrow_mut().reverse(),
-            "clear" => drop(list.items.take()),
+            "clear" => {
+                list.items.take();
+            }
             "sort" => {
                 let [key, reverse] = args.bind(["key?", "reverse?"])?;
                 list.items.replace(self.sorted(owner, &key, reverse.is_true()?)?);
@@ -167,7 +173,7 @@ impl Interpreter<'_, '_> {
             _ => return Ok(None),
         };
         let result = Object::sequence(
-            Kind::Set,
+            SequenceKind::Set,
             members
                 .iter()
                 .chain(&other)
@@ -192,12 +198,15 @@ impl Interpreter<'_, '_> {
             self.allocate(4 * dict.borrow().len())?;
         }
         Ok(Some(match name {
-            "keys" => Object::sequence(Kind::Named("dict_keys"), dict.borrow().keys().cloned()),
-            "values" => {
-                Object::sequence(Kind::Named("dict_values"), dict.borrow().values().cloned())
+            "keys" => {
+                Object::sequence(SequenceKind::Named("dict_keys"), dict.borrow().keys().cloned())
             }
+            "values" => Object::sequence(
+                SequenceKind::Named("dict_values"),
+                dict.borrow().values().cloned(),
+            ),
             "items" => Object::sequence(
-                Kind::Named("dict_items"),
+                SequenceKind::Named("dict_items"),
                 dict.borrow()
                     .iter()
                     .map(|(key, value)| Object::tuple([key.clone(), value.clone()])),

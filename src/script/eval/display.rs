@@ -1,6 +1,6 @@
 //! Values as `print` and `println` write them.
 
-use super::{Interpreter, Kind, Object};
+use super::{Interpreter, Object, SequenceKind};
 use crate::data::{DataType, Value, decimal, time};
 use crate::error::{Error, Result};
 use crate::limits;
@@ -98,17 +98,17 @@ impl Interpreter<'_, '_> {
                 let items = sequence.in_order();
                 let inside = || self.joined_items(&items, ", ", depth);
                 match &sequence.kind {
-                    Kind::List => format!("[{}]", inside()?),
-                    Kind::Tuple => {
+                    SequenceKind::List => format!("[{}]", inside()?),
+                    SequenceKind::Tuple => {
                         format!("({}{})", inside()?, if items.len() == 1 { "," } else { "" })
                     }
-                    Kind::Set if items.is_empty() => "set()".to_owned(),
-                    Kind::Set => format!("{{{}}}", inside()?),
-                    Kind::Named(name) => format!("{name}([{}])", inside()?),
-                    Kind::Record(class) if class.fields.is_empty() => {
+                    SequenceKind::Set if items.is_empty() => "set()".to_owned(),
+                    SequenceKind::Set => format!("{{{}}}", inside()?),
+                    SequenceKind::Named(name) => format!("{name}([{}])", inside()?),
+                    SequenceKind::Record(class) if class.fields.is_empty() => {
                         format!("<Row({})>", inside()?)
                     }
-                    Kind::Record(class) => {
+                    SequenceKind::Record(class) => {
                         let fields = class
                             .fields
                             .iter()
@@ -162,18 +162,20 @@ impl Interpreter<'_, '_> {
             Object::Sequence(sequence) => {
                 let inside = |separator| self.joined_items(&sequence.in_order(), separator, depth);
                 match &sequence.kind {
-                    Kind::Named("Array") => {
+                    SequenceKind::Named("Array") => {
                         return Err(Error::unsupported(
                             "printing an Array, which shows only its address",
                         )
                         .help("use .mkString(\", \")"));
                     }
-                    Kind::List => format!("List({})", inside(", ")?),
-                    Kind::Set => format!("Set({})", inside(", ")?),
-                    Kind::Named(name) => format!("{name}({})", inside(", ")?),
-                    Kind::Tuple => format!("({})", inside(",")?),
-                    Kind::Record(class) if class.types.is_empty() => format!("[{}]", inside(",")?),
-                    Kind::Record(class) => format!("{}({})", class.name, inside(",")?),
+                    SequenceKind::List => format!("List({})", inside(", ")?),
+                    SequenceKind::Set => format!("Set({})", inside(", ")?),
+                    SequenceKind::Named(name) => format!("{name}({})", inside(", ")?),
+                    SequenceKind::Tuple => format!("({})", inside(",")?),
+                    SequenceKind::Record(class) if class.types.is_empty() => {
+                        format!("[{}]", inside(",")?)
+                    }
+                    SequenceKind::Record(class) => format!("{}({})", class.name, inside(",")?),
                 }
             }
             Object::Dict(dict) if dict.borrow().len() <= 4 => {

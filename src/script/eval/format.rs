@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::{Args, Interpreter, Kind, Object};
+use super::{Args, Interpreter, Object, SequenceKind};
 use crate::error::{Error, Result};
 
 pub(super) fn pattern(pattern: &str) -> Regex {
@@ -59,7 +59,7 @@ impl Interpreter<'_, '_> {
     }
 
     pub(super) fn percent_format(&self, template: &str, values: &Object) -> Result<String> {
-        let mut rest = if let Some(Kind::Tuple | Kind::Record(_)) = values.kind() {
+        let mut rest = if let Some(SequenceKind::Tuple | SequenceKind::Record(_)) = values.kind() {
             values.iterate()?
         } else {
             Box::new([values.clone()].into_iter())

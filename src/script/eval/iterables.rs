@@ -1,6 +1,6 @@
 //! Work that goes through the items of a collection, for both languages.
 
-use super::{Args, Interpreter, Kind, Object, collections, type_error};
+use super::{Args, Interpreter, Object, SequenceKind, collections, type_error};
 use crate::error::{Error, Result, Span};
 use std::cmp::Ordering;
 
@@ -15,7 +15,7 @@ impl Interpreter<'_, '_> {
         Ok(Some(match name {
             "list" | "iter" => Object::list(items_of(0)?),
             "tuple" => Object::tuple(items_of(0)?),
-            "set" => Object::sequence(Kind::Set, items_of(0)?),
+            "set" => Object::sequence(SequenceKind::Set, items_of(0)?),
             "reversed" => Object::list(items_of(0)?.into_iter().rev()),
             "any" | "all" => {
                 let truths =

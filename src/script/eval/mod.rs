@@ -27,7 +27,7 @@ mod time;
 mod world;
 
 pub use args::Args;
-pub use object::{Kind, Object, RecordClass, too_large, type_error};
+pub use object::{Object, RecordClass, SequenceKind, too_large, type_error};
 pub use scope::Scope;
 pub use world::World;
 
@@ -314,7 +314,7 @@ impl<'s, 'a> Interpreter<'s, 'a> {
         Ok(match kind {
             Collection::List => Object::list(items),
             Collection::Tuple => Object::tuple(items),
-            Collection::Set => Object::sequence(Kind::Set, items),
+            Collection::Set => Object::sequence(SequenceKind::Set, items),
             Collection::Dict => {
                 Object::dict(items.iter().map(collections::pair).collect::<Result<Vec<_>>>()?)
             }

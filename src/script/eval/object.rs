@@ -14,7 +14,7 @@ use crate::data::decimal;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::script::api::Spark;
-use crate::script::syntax::Function;
+use crate::script::syntax::FunctionDefinition;
 
 type EqualPairs = hashbrown::HashSet<(usize, usize)>;
 
@@ -51,7 +51,7 @@ pub enum Object {
 
 /// The items of any list, tuple, set or row.
 pub struct Sequence {
-    pub kind: Kind,
+    pub kind: SequenceKind,
     pub items: RefCell<Vec<Object>>,
     /// For a set, the same items, to be found at once.
     pub members: RefCell<hashbrown::HashSet<Object>>,
@@ -71,7 +71,7 @@ impl Sequence {
 
 /// Which kind of collection a sequence is.
 #[derive(Clone, PartialEq)]
-pub enum Kind {
+pub enum SequenceKind {
     List,
     Tuple,
     Set,
@@ -81,7 +81,7 @@ pub enum Kind {
     Named(&'static str),
 }
 
-impl Kind {
+impl SequenceKind {
     pub fn of_any_length(&self) -> Self {
         if let Self::Record(_) = self { Self::Tuple } else { self.clone() }
     }
@@ -104,7 +104,7 @@ impl RecordClass {
 
 /// A function, with the variables that it can see.
 pub struct Closure {
-    pub function: Rc<Function>,
+    pub function: Rc<FunctionDefinition>,
     pub defaults: Vec<Option<Object>>,
     pub scope: Scope,
 }
@@ -159,10 +159,10 @@ pub fn too_large() -> Error {
 }
 
 impl Object {
-    pub fn sequence(kind: Kind, items: impl IntoIterator<Item = Self>) -> Self {
+    pub fn sequence(kind: SequenceKind, items: impl IntoIterator<Item = Self>) -> Self {
         let mut items: Vec<_> = items.into_iter().collect();
         let mut members = hashbrown::HashSet::new();
-        if kind == Kind::Set {
+        if kind == SequenceKind::Set {
             items.retain(|item| members.insert(item.clone()));
             lay_out_set(&mut items);
         }
@@ -175,11 +175,11 @@ impl Object {
     }
 
     pub fn list(items: impl IntoIterator<Item = Self>) -> Self {
-        Self::sequence(Kind::List, items)
+        Self::sequence(SequenceKind::List, items)
     }
 
     pub fn tuple(items: impl IntoIterator<Item = Self>) -> Self {
-        Self::sequence(Kind::Tuple, items)
+        Self::sequence(SequenceKind::Tuple, items)
     }
 
     pub fn dict(pairs: impl IntoIterator<Item = (Self, Self)>) -> Self {
@@ -190,7 +190,7 @@ impl Object {
         matches!(self, Self::None)
     }
 
-    pub fn kind(&self) -> Option<&Kind> {
+    pub fn kind(&self) -> Option<&SequenceKind> {
         if let Self::Sequence(sequence) = self { Some(&sequence.kind) } else { None }
     }
 
@@ -243,11 +243,11 @@ impl Object {
             Self::Timestamp(_) => "datetime",
             Self::Duration(_) => "timedelta",
             Self::Sequence(sequence) => match &sequence.kind {
-                Kind::List => "list",
-                Kind::Tuple => "tuple",
-                Kind::Set => "set",
-                Kind::Record(class) => &class.name,
-                Kind::Named(name) => name,
+                SequenceKind::List => "list",
+                SequenceKind::Tuple => "tuple",
+                SequenceKind::Set => "set",
+                SequenceKind::Record(class) => &class.name,
+                SequenceKind::Named(name) => name,
             },
             Self::Range(..) => "range",
             Self::Dict(_) => "dict",
@@ -383,15 +383,18 @@ impl Object {
             (Self::Option(Some(a)), Self::Option(Some(b))) => a.compare_within(b, depth, known),
             (Self::Sequence(a), Self::Sequence(b)) if Rc::ptr_eq(a, b) => same(true),
             (Self::Sequence(a), Self::Sequence(b)) => {
-                let family = |kind: &Kind| {
-                    (matches!(kind, Kind::Tuple | Kind::Record(_)), *kind == Kind::Set)
+                let family = |kind: &SequenceKind| {
+                    (
+                        matches!(kind, SequenceKind::Tuple | SequenceKind::Record(_)),
+                        *kind == SequenceKind::Set,
+                    )
                 };
                 let x = a.items.borrow();
                 let y = b.items.borrow();
                 if family(&a.kind) != family(&b.kind) {
                     return None;
                 }
-                if a.kind == Kind::Set {
+                if a.kind == SequenceKind::Set {
                     let [x, y]: [hashbrown::HashSet<_>; 2] =
                         [x.iter().collect(), y.iter().collect()];
                     return (x.is_subset(&y) || y.is_subset(&x)).then(|| x.len().cmp(&y.len()));
@@ -433,7 +436,7 @@ impl Hash for Object {
             _ => object.as_float().map(|number| (number + 0.0).to_bits()).hash(state),
         };
         match self {
-            Self::Sequence(sequence) if sequence.kind != Kind::Set => {
+            Self::Sequence(sequence) if sequence.kind != SequenceKind::Set => {
                 for item in sequence.items.borrow().iter() {
                     shallow(item);
                 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Args, Interpreter, Kind, Object, too_large, type_error};
+use super::{Args, Interpreter, Object, SequenceKind, too_large, type_error};
 use crate::data::time::MICROS_PER_DAY;
 use crate::data::{DataType, Value, decimal};
 use crate::error::{Error, Result, Span};
@@ -85,7 +85,7 @@ impl Interpreter<'_, '_> {
             "+=" if let (Object::Str(text), Object::Str(more)) = (left, right) => {
                 self.appended(text, more)?
             }
-            "+=" if left.kind() == Some(&Kind::List) => self
+            "+=" if left.kind() == Some(&SequenceKind::List) => self
                 .method(left, "extend", Args::of([right.clone()], span))
                 .map(|_| left.clone())?,
             _ => {
@@ -106,10 +106,13 @@ impl Interpreter<'_, '_> {
         Ok(match collection {
             Object::Str(text) => text.contains(item.text()?),
             Object::Dict(dict) => dict.borrow().contains_key(item),
-            Object::Sequence(set) if set.kind == Kind::Set => set.members.borrow().contains(item),
+            Object::Sequence(set) if set.kind == SequenceKind::Set => {
+                set.members.borrow().contains(item)
+            }
             Object::Spark(Spark::Column(_)) => collection.is_true()?,
             // PySpark's `in` asks a Row about its field names.
-            _ if let Some(Kind::Record(class)) = collection.kind().filter(|_| !self.is_scala())
+            _ if let Some(SequenceKind::Record(class)) =
+                collection.kind().filter(|_| !self.is_scala())
                 && &*class.name == "Row" =>
             {
                 item.text().is_ok_and(|name| class.fields.iter().any(|field| field == name))
@@ -136,7 +139,10 @@ impl Interpreter<'_, '_> {
     /// The items of all `parts`, in a collection like `model`.
     fn joined(&mut self, model: &Object, parts: &[&Object]) -> Result<Object> {
         let items = parts.iter().map(|part| self.items(part)).collect::<Result<Vec<_>>>()?.concat();
-        Ok(Object::sequence(model.kind().map_or(Kind::Tuple, Kind::of_any_length), items))
+        Ok(Object::sequence(
+            model.kind().map_or(SequenceKind::Tuple, SequenceKind::of_any_length),
+            items,
+        ))
     }
 
     fn arithmetic(
@@ -177,7 +183,7 @@ impl Interpreter<'_, '_> {
             (Sequence(_), "+" | "++" | "|" | ":::", Sequence(_)) => {
                 self.joined(left, &[left, right])?
             }
-            (Sequence(set), "&" | "-" | "^", Sequence(_)) if set.kind == Kind::Set => {
+            (Sequence(set), "&" | "-" | "^", Sequence(_)) if set.kind == SequenceKind::Set => {
                 let method = match operator {
                     "&" => "intersection",
                     "-" => "difference",
@@ -272,7 +278,7 @@ impl Interpreter<'_, '_> {
                 })
             }
             (Object::Sequence(sequence), Object::Str(name))
-                if let Kind::Record(class) = &sequence.kind =>
+                if let SequenceKind::Record(class) = &sequence.kind =>
             {
                 let missing = || {
                     Error::language("PySparkValueError", format!("the row has no field `{name}`"))
@@ -329,7 +335,7 @@ impl Interpreter<'_, '_> {
                 .filter_map(|letter| letter.as_str().map(str::to_owned))
                 .collect::<String>()
                 .into(),
-            Some(Kind::Tuple | Kind::Record(_)) => Object::tuple(picked),
+            Some(SequenceKind::Tuple | SequenceKind::Record(_)) => Object::tuple(picked),
             _ => Object::list(picked),
         })
     }

@@ -2,13 +2,13 @@
 
 use regex_lite::{Captures, Regex};
 
-use super::{Args, Interpreter, Kind, Object};
+use super::{Args, Interpreter, Object, SequenceKind};
 use crate::error::{Error, Result};
 
 pub(super) const FUNCTIONS: [&str; 6] = ["findall", "fullmatch", "match", "search", "split", "sub"];
 
 /// A match is held as the list of its groups, with the whole match first.
-pub(super) const MATCH: Kind = Kind::Named("Match");
+pub(super) const MATCH: SequenceKind = SequenceKind::Named("Match");
 
 fn group(groups: &Captures, number: usize) -> Object {
     groups.get(number).map_or(Object::None, |found| found.as_str().into())

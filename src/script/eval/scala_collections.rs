@@ -1,6 +1,6 @@
 //! The methods that all of Scala's collections have.
 
-use super::{Interpreter, Kind, Object};
+use super::{Interpreter, Object, SequenceKind};
 use crate::error::Result;
 
 use super::scala_library::{no_element, option};
@@ -9,8 +9,8 @@ use super::scala_library::{no_element, option};
 fn like(owner: &Object, mut items: Vec<Object>) -> Object {
     match (owner, owner.kind()) {
         (Object::Option(_), _) => option(items.pop()),
-        (Object::Range(..), _) => Object::sequence(Kind::Named("Vector"), items),
-        (_, None | Some(Kind::Record(_))) => Object::list(items),
+        (Object::Range(..), _) => Object::sequence(SequenceKind::Named("Vector"), items),
+        (_, None | Some(SequenceKind::Record(_))) => Object::list(items),
         (_, Some(kind)) => Object::sequence(kind.clone(), items),
     }
 }
@@ -78,12 +78,12 @@ impl Interpreter<'_, '_> {
                 let numbered = |(item, place)| Object::tuple([item, Object::Int(place)]);
                 like(items.into_iter().zip(0..).map(numbered).collect())
             }
-            ("toSeq", []) if owner.kind() == Some(&Kind::Named("Array")) => {
-                Object::sequence(Kind::Named("ArraySeq"), items)
+            ("toSeq", []) if owner.kind() == Some(&SequenceKind::Named("Array")) => {
+                Object::sequence(SequenceKind::Named("ArraySeq"), items)
             }
             ("toList" | "toSeq", []) => Object::list(items),
-            ("toArray", []) => Object::sequence(Kind::Named("Array"), items),
-            ("toSet", []) => Object::sequence(Kind::Set, items),
+            ("toArray", []) => Object::sequence(SequenceKind::Named("Array"), items),
+            ("toSet", []) => Object::sequence(SequenceKind::Set, items),
             ("toMap", []) => Object::dict(self.pairs(&iterated)?),
             ("mkString", _) => self.make_string(&items, args)?.into(),
             _ => return Ok(None),

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::builtins::{parse_decimal, to_float, to_int};
-use super::{Args, Interpreter, Kind, Object, time};
+use super::{Args, Interpreter, Object, SequenceKind, time};
 use crate::error::{Error, Result};
 
 /// Scala's name for what Python's `str` calls otherwise.
@@ -51,9 +51,9 @@ impl Interpreter<'_, '_> {
                 self.percent_format(template.text()?, &rest())?.into()
             }
             ("Seq" | "List", items) => Object::list(items.to_vec()),
-            ("Array", items) => Object::sequence(Kind::Named("Array"), items.to_vec()),
-            ("Vector", items) => Object::sequence(Kind::Named("Vector"), items.to_vec()),
-            ("Set", items) => Object::sequence(Kind::Set, items.to_vec()),
+            ("Array", items) => Object::sequence(SequenceKind::Named("Array"), items.to_vec()),
+            ("Vector", items) => Object::sequence(SequenceKind::Named("Vector"), items.to_vec()),
+            ("Set", items) => Object::sequence(SequenceKind::Set, items.to_vec()),
             ("Map", pairs) => Object::dict(self.pairs(&Object::list(pairs.to_vec()))?),
             ("Some" | "Option", [value]) => {
                 option(Some(value.clone()).filter(|value| !value.is_none()))
@@ -132,10 +132,10 @@ impl Interpreter<'_, '_> {
                 dict.borrow().get(key).unwrap_or(default).clone()
             }
             (Object::Dict(dict), "keys" | "keySet", []) => {
-                Object::sequence(Kind::Set, dict.borrow().keys().cloned())
+                Object::sequence(SequenceKind::Set, dict.borrow().keys().cloned())
             }
             (Object::Dict(dict), "values", []) => {
-                Object::sequence(Kind::Named("Iterable"), dict.borrow().values().cloned())
+                Object::sequence(SequenceKind::Named("Iterable"), dict.borrow().values().cloned())
             }
             (_, "contains", [item]) => Object::Bool(self.contains(owner, item)?),
             (_, "size" | "length", []) if owner.length().is_some() => {
@@ -197,7 +197,7 @@ impl Interpreter<'_, '_> {
             }
             ("split", [Object::Str(separator)]) if regex_lite::escape(separator) == **separator => {
                 let pieces = text.trim_end_matches(&**separator).split(&**separator);
-                Object::sequence(Kind::Named("Array"), pieces.map(Object::from))
+                Object::sequence(SequenceKind::Named("Array"), pieces.map(Object::from))
             }
             _ => return Ok(None),
         }))

@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::random::Random;
-use super::{Args, Interpreter, Kind, Object};
+use super::{Args, Interpreter, Object, SequenceKind};
 use crate::data::files::File;
 use crate::data::time::MICROS_PER_DAY;
 use crate::error::{Error, Result};
@@ -15,7 +15,7 @@ use crate::script::api::Spark;
 use crate::script::catalog::WrittenFile;
 
 const MICROS_PER_SECOND: f64 = 1e6;
-const REDIRECTION: Kind = Kind::Named("redirect_stdout");
+const REDIRECTION: SequenceKind = SequenceKind::Named("redirect_stdout");
 
 /// The part of a session that Python's standard library reads and changes.
 pub struct World {

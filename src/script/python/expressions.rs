@@ -3,7 +3,9 @@
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::script::eval::Object;
-use crate::script::syntax::{Argument, Clause, Collection, FormatPart, Function, Node, Syntax};
+use crate::script::syntax::{
+    Argument, Clause, Collection, FormatPart, FunctionDefinition, Node, Syntax,
+};
 use ruff_python_ast::{self as ast, Expr};
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -107,7 +109,7 @@ impl Lowering {
             None => Vec::new(),
         };
         let function = self.function("<lambda>", parameters, || self.expr(&lambda.body))?;
-        Ok(Node::Function(Rc::new(Function { yields_body: true, ..function })))
+        Ok(Node::Function(Rc::new(FunctionDefinition { yields_body: true, ..function })))
     }
 
     fn dict(&self, dict: &ast::ExprDict) -> Result<Node> {
@@ -172,7 +174,7 @@ impl Lowering {
         for part in &string.value {
             match part {
                 ast::FStringPartRef::Literal(text) => {
-                    parts.push(FormatPart::Text(text.value.to_string()))
+                    parts.push(FormatPart::Text(text.value.to_string()));
                 }
                 ast::FStringPartRef::FString(inner) => parts.extend(self.format(&inner.elements)?),
             }

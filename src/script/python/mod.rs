@@ -11,7 +11,7 @@ use ruff_text_size::Ranged;
 
 use crate::error::{Error, Result, Span};
 use crate::script::TokenKind;
-use crate::script::syntax::{Depth, Function, Node, Parameter, ParameterKind, Syntax};
+use crate::script::syntax::{FunctionDefinition, Nesting, Node, Parameter, ParameterKind, Syntax};
 
 fn span(node: &impl Ranged) -> Span {
     Span::new(node.start().into(), node.end().into())
@@ -42,7 +42,7 @@ pub(super) fn tokens(source: &str) -> Vec<(Span, TokenKind)> {
 
 #[derive(Default)]
 struct Lowering {
-    depth: Depth,
+    depth: Nesting,
     /// Every name that has been lowered so far.
     names: RefCell<Vec<Rc<str>>>,
 }
@@ -77,14 +77,14 @@ impl Lowering {
         name: &str,
         parameters: Vec<Parameter>,
         body: impl FnOnce() -> Result<Syntax>,
-    ) -> Result<Function> {
+    ) -> Result<FunctionDefinition> {
         let before = self.names.borrow().len();
         let body = body()?;
         let mut mentions = self.names.borrow()[before..].to_vec();
         mentions.sort();
         mentions.dedup();
         mentions.retain(|name| parameters.iter().all(|parameter| parameter.name != *name));
-        Ok(Function { name: name.into(), parameters, body, yields_body: false, mentions })
+        Ok(FunctionDefinition { name: name.into(), parameters, body, yields_body: false, mentions })
     }
 
     fn parameters(&self, parameters: &ast::Parameters) -> Result<Vec<Parameter>> {

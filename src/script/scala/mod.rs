@@ -17,7 +17,9 @@ use self::tree::{descendants, field, parse_tree, parts, refusal, span};
 use crate::error::{Error, Result, Span};
 use crate::script::TokenKind;
 use crate::script::eval::Object;
-use crate::script::syntax::{Argument, Collection, Depth, Function, Node, Parameter, Syntax};
+use crate::script::syntax::{
+    Argument, Collection, FunctionDefinition, Nesting, Node, Parameter, Syntax,
+};
 
 pub(super) fn parse(source: &str) -> Result<Syntax> {
     let tree =
@@ -33,7 +35,7 @@ pub(super) fn parse(source: &str) -> Result<Syntax> {
         };
         return Err(Error::language("SyntaxError", message).at(span(broken)));
     }
-    Lowering { source, depth: Depth::default(), placeholders: RefCell::default() }
+    Lowering { source, depth: Nesting::default(), placeholders: RefCell::default() }
         .expr(tree.root_node())
 }
 
@@ -58,7 +60,7 @@ pub(super) fn tokens(source: &str) -> Vec<(Span, TokenKind)> {
 
 struct Lowering<'a> {
     source: &'a str,
-    depth: Depth,
+    depth: Nesting,
     /// The parameters that each `_` of the argument being lowered stands for.
     placeholders: RefCell<Vec<Parameter>>,
 }
@@ -89,7 +91,7 @@ impl Lowering<'_> {
     }
 
     fn function(name: &str, parameters: Vec<Parameter>, body: Syntax) -> Node {
-        Node::Function(Rc::new(Function {
+        Node::Function(Rc::new(FunctionDefinition {
             name: name.into(),
             parameters,
             body,

@@ -10,7 +10,7 @@ use crate::data::cast::OnFailure;
 use crate::data::{DataType, Value};
 use crate::error::{Error, Result};
 use crate::plan::analysis::{Term, TermKind, WindowSpec};
-use crate::plan::expr::{Bound, Expr, Frame, FrameUnit};
+use crate::plan::expr::{Bound, Expr, FrameUnit, WindowFrame};
 
 /// Adds the argument that makes a function skip NULLs, and the defaults that come before it.
 fn ignoring_nulls(name: &str, mut args: Vec<Term>) -> Result<Vec<Term>> {
@@ -106,7 +106,7 @@ impl Lowering {
         })
     }
 
-    fn frame(&self, frame: &ast::WindowFrame) -> Result<Frame> {
+    fn frame(&self, frame: &ast::WindowFrame) -> Result<WindowFrame> {
         let unit = match frame.units {
             ast::WindowFrameUnits::Rows => FrameUnit::Rows,
             ast::WindowFrameUnits::Range => FrameUnit::Range,
@@ -121,7 +121,7 @@ impl Lowering {
                 "The frame starts after its end",
             ));
         }
-        Ok(Frame { unit, start: self.bound(&frame.start_bound)?, end: self.bound(end)? })
+        Ok(WindowFrame { unit, start: self.bound(&frame.start_bound)?, end: self.bound(end)? })
     }
 
     fn bound(&self, bound: &WindowFrameBound) -> Result<Bound> {

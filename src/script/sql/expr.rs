@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use sqlparser::ast::{self, BinaryOperator as B, Expr as E, Spanned};
 
-use super::query::{Lowering, Written, parts};
+use super::query::{Lowering, ParsedQuery, parts};
 use crate::data::cast::{self, OnFailure};
 use crate::data::{DataType, IntervalUnit, Value, decimal};
 use crate::error::{Error, Result};
@@ -281,7 +281,7 @@ impl Lowering {
     }
 
     fn subquery(&self, kind: SubqueryKind, query: &ast::Query, values: Vec<Term>) -> Term {
-        let written = Written { lowering: self.clone(), query: query.clone() };
+        let written = ParsedQuery { lowering: self.clone(), query: query.clone() };
         Term::new(TermKind::Subquery(kind, Rc::new(written)), values)
     }
 

@@ -2,7 +2,7 @@
 
 use sqlparser::tokenizer::Token;
 
-use super::statements::Command;
+use super::statements::StatementReader;
 use crate::data::{Batch, DataType, Value};
 use crate::error::{Error, Result};
 use crate::plan::expr::{self, Attribute};
@@ -23,7 +23,7 @@ pub(in crate::script) fn text_table(names: &[&str], rows: &[Vec<Value>]) -> Plan
     Plan::local(columns, rows)
 }
 
-impl Command<'_, '_> {
+impl StatementReader<'_, '_> {
     pub fn show(&mut self) -> Result<Plan> {
         let what = self.parser.next_token().to_string().to_uppercase();
         let names_database = what == "TABLES" && (self.word("in") || self.word("from"));

@@ -27,7 +27,7 @@ pub(super) use query::Parameters;
 pub(super) use text::tokens;
 
 use self::query::Lowering;
-use self::statements::Answer;
+use self::statements::StatementResult;
 use self::text::SqlText;
 use super::api::{ShowOptions, show};
 use super::session::{Session, check_size};
@@ -63,9 +63,11 @@ pub(super) fn statement(
 ) -> Result<(Plan, Option<Rc<dyn SubquerySource>>)> {
     let text = SqlText::embedded(&with_settings(session, sql), session.source, written);
     Ok(match statements::run(session, &text, parameters)? {
-        Answer::Rows(plan, written) => (plan, written),
-        Answer::Plan(text) => (listings::text_table(&["plan"], &[vec![text.into()]]), None),
-        Answer::Done(plan) => (plan, None),
+        StatementResult::Rows(plan, written) => (plan, written),
+        StatementResult::Plan(text) => {
+            (listings::text_table(&["plan"], &[vec![text.into()]]), None)
+        }
+        StatementResult::Done(plan) => (plan, None),
     })
 }
 
@@ -95,7 +97,7 @@ pub(super) fn run_statements(
         let text =
             SqlText::embedded(&with_settings(session, &source[span.start..span.end]), source, span);
         match statements::run(session, &text, Parameters::new()).map_err(|error| error.at(span))? {
-            Answer::Rows(plan, _) => {
+            StatementResult::Rows(plan, _) => {
                 check_size(&plan)?;
                 let plan = plan.at(Some(span));
                 if let Some(look) = look {
@@ -103,8 +105,8 @@ pub(super) fn run_statements(
                 }
                 last_query = Some(plan);
             }
-            Answer::Plan(text) => session.print(&text)?,
-            Answer::Done(_) => {}
+            StatementResult::Plan(text) => session.print(&text)?,
+            StatementResult::Done(_) => {}
         }
     }
     Ok(last_query)

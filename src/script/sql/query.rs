@@ -16,7 +16,7 @@ use crate::plan::expr::{self, Attribute, Evaluator, Expr};
 use crate::plan::logical::{Aliased, Naming, Op, Plan, Source};
 use crate::script::catalog::Catalog;
 use crate::script::session::{Session, check_size};
-use crate::script::syntax::Depth;
+use crate::script::syntax::Nesting;
 
 /// The values of a statement's markers, by `:name`, or by `?1` for the first `?`.
 pub(in crate::script) type Parameters = HashMap<String, Term>;
@@ -26,7 +26,7 @@ pub(in crate::script) type Parameters = HashMap<String, Term>;
 #[derive(Clone)]
 pub(super) struct Lowering {
     pub text: SqlText,
-    pub depth: Rc<Depth>,
+    pub depth: Rc<Nesting>,
     pub catalog: Rc<Catalog>,
     pub parameters: Rc<Parameters>,
     /// What WITH has named, innermost last.
@@ -37,12 +37,12 @@ pub(super) struct Lowering {
 }
 
 /// A query that has been parsed, with the names that it can see.
-pub(super) struct Written {
+pub(super) struct ParsedQuery {
     pub lowering: Lowering,
     pub query: ast::Query,
 }
 
-impl SubquerySource for Written {
+impl SubquerySource for ParsedQuery {
     fn plan(&self, analyzer: Analyzer) -> Result<Plan> {
         self.lowering.query(&self.query, analyzer)
     }

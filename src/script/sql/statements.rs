@@ -5,7 +5,7 @@ use std::rc::Rc;
 use sqlparser::keywords::Keyword as K;
 use sqlparser::parser::{IsOptional, Parser, ParserError};
 
-use super::query::{Lowering, Written};
+use super::query::{Lowering, ParsedQuery};
 use super::text::SqlText;
 use super::{Parameters, text_table};
 use crate::error::{Error, Result};
@@ -14,7 +14,7 @@ use crate::plan::logical::Plan;
 use crate::script::session::{DEFAULT_STORAGE, Session};
 
 /// What a statement gives.
-pub(super) enum Answer {
+pub(super) enum StatementResult {
     /// With the query as it was written, if they are a query's.
     Rows(Plan, Option<Rc<dyn SubquerySource>>),
     /// What EXPLAIN prints.
@@ -24,22 +24,26 @@ pub(super) enum Answer {
 }
 
 /// One statement, while it is being read.
-pub(super) struct Command<'s, 'a> {
+pub(super) struct StatementReader<'s, 'a> {
     pub session: &'s mut Session<'a>,
     pub text: &'s SqlText,
     pub parser: Parser<'static>,
     parameters: Rc<Parameters>,
 }
 
-pub(super) fn run(session: &mut Session, text: &SqlText, parameters: Parameters) -> Result<Answer> {
+pub(super) fn run(
+    session: &mut Session,
+    text: &SqlText,
+    parameters: Parameters,
+) -> Result<StatementResult> {
     let mut command =
-        Command { session, text, parser: text.parser()?, parameters: Rc::new(parameters) };
+        StatementReader { session, text, parser: text.parser()?, parameters: Rc::new(parameters) };
     let first = command.parser.next_token().to_string().to_uppercase();
     match first.as_str() {
         "EXPLAIN" => return command.explain(),
         "SET" => return command.set(),
-        "SHOW" => return Ok(Answer::Rows(command.show()?, None)),
-        "DESCRIBE" | "DESC" => return Ok(Answer::Rows(command.describe()?, None)),
+        "SHOW" => return Ok(StatementResult::Rows(command.show()?, None)),
+        "DESCRIBE" | "DESC" => return Ok(StatementResult::Rows(command.describe()?, None)),
         "RESET" => command.session.settings.unset(text.rest(&command.parser.peek_token()))?,
         "CREATE" => command.create()?,
         "INSERT" => command.insert()?,
@@ -61,13 +65,13 @@ pub(super) fn run(session: &mut Session, text: &SqlText, parameters: Parameters)
         _ => {
             command.parser.prev_token();
             let (plan, written) = command.query()?;
-            return Ok(Answer::Rows(plan, Some(written)));
+            return Ok(StatementResult::Rows(plan, Some(written)));
         }
     }
-    Ok(Answer::Done(text_table(&[], &[])))
+    Ok(StatementResult::Done(text_table(&[], &[])))
 }
 
-impl Command<'_, '_> {
+impl StatementReader<'_, '_> {
     pub fn read<T>(
         &mut self,
         read: impl FnOnce(&mut Parser) -> Result<T, ParserError>,
@@ -116,7 +120,7 @@ impl Command<'_, '_> {
     /// Reads the rest of the statement as a query.
     pub fn query(&mut self) -> Result<(Plan, Rc<dyn SubquerySource>)> {
         let query = *self.text.finish(&mut self.parser, |parser| parser.parse_query())?;
-        let written = Written { lowering: self.lowering(), query };
+        let written = ParsedQuery { lowering: self.lowering(), query };
         let plan = written.plan(self.session.analyzer());
         for warning in written.lowering.warnings.take() {
             self.session.warn(&warning);
@@ -130,7 +134,7 @@ impl Command<'_, '_> {
         self.session.catalog.use_database(&name)
     }
 
-    fn explain(&mut self) -> Result<Answer> {
+    fn explain(&mut self) -> Result<StatementResult> {
         let mode = ["formatted", "extended", "cost", "codegen"]
             .into_iter()
             .find(|mode| self.word(mode))
@@ -139,17 +143,17 @@ impl Command<'_, '_> {
         let query = self.session.plan(&plan.at(Some(self.text.written)))?;
         self.session
             .explain(&query, mode, &|| written.parsed(), self.text.written)
-            .map(Answer::Plan)
+            .map(StatementResult::Plan)
     }
 
-    fn set(&mut self) -> Result<Answer> {
+    fn set(&mut self) -> Result<StatementResult> {
         let assignment = self.text.rest(&self.parser.peek_token());
         let (key, value) = assignment
             .split_once('=')
             .map_or((assignment, None), |(key, value)| (key.trim(), Some(value.trim())));
         value.map_or(Ok(()), |value| self.session.settings.change(key, value))?;
         let value = self.session.settings.get(key)?.unwrap_or("<undefined>");
-        Ok(Answer::Done(text_table(&["key", "value"], &[vec![key.into(), value.into()]])))
+        Ok(StatementResult::Done(text_table(&["key", "value"], &[vec![key.into(), value.into()]])))
     }
 
     fn cache(&mut self, wanted: bool) -> Result<()> {

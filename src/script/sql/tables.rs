@@ -5,20 +5,20 @@ use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
 use super::query::renamed;
-use super::statements::Command;
+use super::statements::StatementReader;
 use crate::data::files::{Format, Options};
 use crate::data::{Batch, Field};
 use crate::error::{Error, Result};
 use crate::plan::analysis::Term;
 use crate::plan::expr::{self, Attribute, Expr};
 use crate::plan::logical::Plan;
-use crate::script::saving::{Layout, SaveMode, check_width};
+use crate::script::saving::{FileLayout, SaveMode, check_width};
 
 fn names_in(list: &str) -> Vec<String> {
     list.split(',').map(|name| name.trim().trim_matches('`').to_owned()).collect()
 }
 
-impl Command<'_, '_> {
+impl StatementReader<'_, '_> {
     pub fn create(&mut self) -> Result<()> {
         let replaces = self.parser.parse_keywords(&[Keyword::OR, Keyword::REPLACE]);
         let prefix = if self.word("global") { "global_temp." } else { "" };
@@ -51,7 +51,7 @@ impl Command<'_, '_> {
 
     fn create_table(&mut self, name: &str, is_view: bool, mode: SaveMode) -> Result<()> {
         let mut columns = self.bracketed();
-        let mut layout = Layout::default();
+        let mut layout = FileLayout::default();
         let mut options = None;
         loop {
             if self.word("using") {

@@ -9,8 +9,8 @@ use super::Measure;
 use crate::plan::logical::{JoinType, Side};
 use crate::plan::physical::Strategy;
 use crate::trace::{
-    Amount, Broadcast, BroadcastForm, BuiltTable, Bytes, Criterion, End, Join, Kind, Operator,
-    PlanChange, Routing, Share, Shuffle, SizeCheck, Stage, SubqueryUse, Trace,
+    Amount, Broadcast, BroadcastForm, BuiltTable, Bytes, Criterion, End, Kind, Operator,
+    PlanChange, Routing, Share, Shuffle, SizeCheck, Stage, SubqueryUse, Trace, TracedJoin,
 };
 use crate::words::{count, listed};
 
@@ -25,7 +25,7 @@ fn sentences<const N: usize>(parts: [String; N]) -> String {
 
 pub(super) fn start(trace: &Trace, measure: Measure, scans: &[&Operator]) -> String {
     const MOST_TABLES: usize = 3;
-    if matches!(trace.source, crate::trace::Source::PrintedPlan) {
+    if matches!(trace.source, crate::trace::TraceSource::PrintedPlan) {
         return "Spark printed this plan. It shows how rows will travel, and holds no rows."
             .to_owned();
     }
@@ -373,7 +373,7 @@ pub(super) fn operator_note(stage: &Stage, operator: &Operator) -> String {
     }
 }
 
-pub(super) fn join(operator: &Operator, join: &Join, measure: Measure) -> String {
+pub(super) fn join(operator: &Operator, join: &TracedJoin, measure: Measure) -> String {
     let table = |side: Side| &operator.inputs[side as usize].subject;
     let streamed = table(join.build.other());
     let how = match join.choice.winner {

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::Director;
 use super::faces::ValueColumns;
 use crate::timeline::{
-    Arrival, Card, CardState, Lane, Moment, Origin, Period, Place, PlaceId, RowGroup, Station,
+    Arrival, Card, CardOrigin, CardState, Lane, Moment, Period, Place, PlaceId, RowGroup, Station,
     Tally,
 };
 use crate::trace::{Amount, Kind, Lineage, NodeId, Operator, RowId};
@@ -176,7 +176,7 @@ impl Director<'_> {
                 let lane = self.cards[&(source, parent)].0;
                 let left = self.leave(source, parent, period.first_moment(), CardState::MovedOn);
                 let crosses = to_driver || left.is_some_and(|from| from != executor);
-                origin = origin.or(Some(Origin { place: source, lane, row: parent, crosses }));
+                origin = origin.or(Some(CardOrigin { place: source, lane, row: parent, crosses }));
             }
             if let Some(card) = self.card(id, row) {
                 card.arrival.origin = origin;

@@ -7,10 +7,10 @@ use super::filling::{Departures, Pace};
 use crate::plan::logical::Side;
 use crate::plan::physical::Strategy;
 use crate::timeline::{
-    Beat, BeatKind, CardState, Face, JoinPlay, Lane, Look, Period, PlaceId, Station, TaskPlay,
-    captions,
+    Beat, BeatKind, CardState, Face, JoinPlay, Lane, Period, PlaceId, Station, TaskPlay,
+    TimedJoinEvent, captions,
 };
-use crate::trace::{Coverage, Join, JoinEvent, Kind, Lineage, Operator, RowId, Rows};
+use crate::trace::{Coverage, JoinEvent, Kind, Lineage, Operator, RowId, Rows, TracedJoin};
 
 const HOLD: Pace = Pace { trip: 0.6, wait: 0.3, all_waits: 2.0 };
 /// One look takes this long, unless a lane has so many that the beat would be longer than the most.
@@ -21,7 +21,7 @@ const LEAST_SECONDS: f32 = 1.5;
 const REST_SECONDS: f32 = 0.1;
 
 impl Director<'_> {
-    pub(super) fn join(&mut self, operator: &Operator, join: &Join) {
+    pub(super) fn join(&mut self, operator: &Operator, join: &TracedJoin) {
         let strategy = join.choice.winner;
         let mut inputs = Side::BOTH.map(|side| self.place_of(&operator.inputs[side as usize]));
         if matches!(strategy, Strategy::ShuffledHash | Strategy::Cartesian) {
@@ -71,7 +71,7 @@ impl Director<'_> {
         self.joins.push(play);
     }
 
-    fn hold_build_side(&mut self, operator: &Operator, join: &Join) -> PlaceId {
+    fn hold_build_side(&mut self, operator: &Operator, join: &TracedJoin) -> PlaceId {
         let held = &operator.inputs[join.build as usize];
         let is_hashed = join.choice.winner == Strategy::ShuffledHash;
         let title = if is_hashed { "hash table" } else { "held" };
@@ -99,7 +99,7 @@ impl Director<'_> {
     }
 
     /// An executor has one core, so the tasks of a lane take turns.
-    fn task_plays(&self, operator: &Operator, join: &Join) -> Vec<TaskPlay> {
+    fn task_plays(&self, operator: &Operator, join: &TracedJoin) -> Vec<TaskPlay> {
         let tasks = &self.current_stage().tasks;
         let lane_of = |event: &JoinEvent| self.lanes.of_executor(tasks[event.task].executor);
         let mut turns = HashMap::<Lane, usize>::new();
@@ -114,7 +114,7 @@ impl Director<'_> {
             let lane = lane_of(&events[0]);
             let turn = turns.entry(lane).or_default();
             let beat = self.beats.len();
-            let look = |(event, turn): (&JoinEvent, usize)| Look {
+            let look = |(event, turn): (&JoinEvent, usize)| TimedJoinEvent {
                 event: event.clone(),
                 period: Period {
                     beat,
@@ -157,7 +157,7 @@ impl Director<'_> {
     fn settle_inputs(&mut self, play: &JoinPlay, whole: Period) {
         let mut used = HashSet::new();
         let mut last_look = HashMap::new();
-        for Look { event, period } in play.tasks.iter().flat_map(|task| &task.looks) {
+        for TimedJoinEvent { event, period } in play.tasks.iter().flat_map(|task| &task.looks) {
             for &row in &event.output {
                 used.insert(row);
                 if let Lineage::Joined(halves) = self.trace.lineage_of(row) {

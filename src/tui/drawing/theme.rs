@@ -16,7 +16,7 @@ pub enum Palette {
 
 /// How many colours the terminal has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Depth {
+pub enum ColourDepth {
     #[default]
     Full,
     Indexed,
@@ -38,7 +38,7 @@ pub enum WireStyle {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Theme {
     pub palette: Palette,
-    pub depth: Depth,
+    pub depth: ColourDepth,
     pub ascii: bool,
     pub wires: WireStyle,
 }
@@ -112,7 +112,7 @@ impl Colour {
     }
 }
 
-impl Depth {
+impl ColourDepth {
     pub fn from_environment() -> Self {
         let variable = |name| std::env::var(name).unwrap_or_default();
         match (variable("NO_COLOR").is_empty(), variable("COLORTERM").as_str(), variable("TERM")) {
@@ -144,7 +144,7 @@ impl Theme {
     }
 
     pub fn has_shades(self) -> bool {
-        matches!(self.depth, Depth::Full | Depth::Indexed)
+        matches!(self.depth, ColourDepth::Full | ColourDepth::Indexed)
     }
 
     pub fn wire_style(self) -> WireStyle {
@@ -237,7 +237,7 @@ impl Theme {
 
     /// `ink` on a thin coat of a colour. 256 colours have none so thin, and get a grey.
     pub fn washed(self, colour: Colour, ink: Style) -> Style {
-        let colour = if self.depth == Depth::Full { colour } else { Colour(0x909090) };
+        let colour = if self.depth == ColourDepth::Full { colour } else { Colour(0x909090) };
         ink.patch(self.shade(colour.over(self.band_colour(), 26)))
     }
 
@@ -251,13 +251,13 @@ impl Theme {
 
     /// A card that has moved on: its faded colour, on a trace of that colour.
     pub fn ghost(self, colour: Colour) -> Style {
-        let wash = if self.depth == Depth::Full { colour } else { Colour(0x909090) };
+        let wash = if self.depth == ColourDepth::Full { colour } else { Colour(0x909090) };
         self.trail(colour).patch(self.shade(wash.over(self.band_colour(), 11)))
     }
 
     /// Brings a finished frame down to the terminal's colours and characters.
     pub fn reduce(self, buffer: &mut Buffer) {
-        if !self.ascii && self.depth == Depth::Full {
+        if !self.ascii && self.depth == ColourDepth::Full {
             return;
         }
         let faint = self.faint().fg;
@@ -266,7 +266,7 @@ impl Theme {
                 let plain = GLYPHS.iter().find(|(glyphs, _)| glyphs.contains(cell.symbol()));
                 cell.set_char(plain.map_or('?', |(_, plain)| *plain));
             }
-            if self.depth == Depth::None {
+            if self.depth == ColourDepth::None {
                 if cell.bg != Color::Reset && Some(cell.bg) != self.paper().bg {
                     cell.modifier.toggle(Modifier::REVERSED);
                 }
@@ -285,35 +285,37 @@ impl Theme {
         let least = red.min(green).min(blue);
         let rgb = u32::from_be_bytes([0, red, green, blue]);
         let key = Colour::KEYS.iter().position(|key| *key == rgb);
-        if let Some(key) = key.filter(|_| self.depth == Depth::Basic) {
+        if let Some(key) = key.filter(|_| self.depth == ColourDepth::Basic) {
             return BASIC_KEYS[key];
         }
         match self.depth {
-            Depth::Full => colour,
-            Depth::None => Color::Reset,
+            ColourDepth::Full => colour,
+            ColourDepth::None => Color::Reset,
             // The 256 colours end in 24 greys, after a cube with six levels of each channel.
-            Depth::Indexed if most - least < 28 => {
+            ColourDepth::Indexed if most - least < 28 => {
                 Color::Indexed(232 + (green.saturating_sub(3) / 10).min(23))
             }
-            Depth::Indexed => {
+            ColourDepth::Indexed => {
                 let [red, green, blue] =
                     [red, green, blue].map(|level| level.saturating_sub(35) / 40);
                 Color::Indexed(16 + 36 * red + 6 * green + blue)
             }
-            Depth::Basic if most - least < 32 => match most {
+            ColourDepth::Basic if most - least < 32 => match most {
                 ..=60 => Color::Black,
                 61..=150 => Color::DarkGray,
                 151..=240 => Color::Gray,
                 _ => Color::White,
             },
-            Depth::Basic => match [red, green, blue].map(|level| level > least.midpoint(most)) {
-                [_, false, false] => Color::LightRed,
-                [false, true, false] => Color::Green,
-                [true, true, false] => Color::Yellow,
-                [false, false, true] => Color::LightBlue,
-                [true, false, true] => Color::Magenta,
-                [_, true, true] => Color::Cyan,
-            },
+            ColourDepth::Basic => {
+                match [red, green, blue].map(|level| level > least.midpoint(most)) {
+                    [_, false, false] => Color::LightRed,
+                    [false, true, false] => Color::Green,
+                    [true, true, false] => Color::Yellow,
+                    [false, false, true] => Color::LightBlue,
+                    [true, false, true] => Color::Magenta,
+                    [_, true, true] => Color::Cyan,
+                }
+            }
         }
     }
 }

@@ -5,13 +5,13 @@
 use ratatui::layout::Rect;
 
 use crate::cluster::cost::Cost;
-use crate::experiment::{Comparison, Runner};
+use crate::experiment::{RaceResult, Racer};
 use crate::timeline::{Frame, Measure, Timeline};
 use crate::trace::{Amount, Bytes, End};
 use crate::tui::drawing::canvas::{Canvas, row, split_left, split_top, width};
 use crate::tui::drawing::theme::Colour;
 use crate::tui::stage::{self, ClockRun, Extent, Options};
-use crate::tui::watching::comparing::{Comparing, Figure};
+use crate::tui::watching::comparing::{Comparing, RacePicture};
 use crate::words::count;
 
 const NAME_WIDTH: u16 = 9;
@@ -32,12 +32,12 @@ struct CostLine {
     value: Vec<String>,
 }
 
-fn longest_run(comparison: &Comparison) -> u64 {
+fn longest_run(comparison: &RaceResult) -> u64 {
     comparison.sides.iter().map(|side| side.timeline.trace.milliseconds()).max().unwrap_or(0).max(1)
 }
 
 /// How long the race takes to play.
-pub fn seconds(comparison: &Comparison) -> f32 {
+pub fn seconds(comparison: &RaceResult) -> f32 {
     let sides = comparison.sides.iter();
     if !is_scaled(comparison) {
         return sides
@@ -49,12 +49,12 @@ pub fn seconds(comparison: &Comparison) -> f32 {
         .clamp(*RACE_SECONDS.start(), *RACE_SECONDS.end())
 }
 
-fn is_scaled(comparison: &Comparison) -> bool {
+fn is_scaled(comparison: &RaceResult) -> bool {
     comparison.sides.iter().any(|side| side.timeline.trace.is_scaled())
 }
 
 /// The modelled milliseconds that have passed, after so many seconds of play.
-fn stopwatch(comparison: &Comparison, clock: f32) -> u64 {
+fn stopwatch(comparison: &RaceResult, clock: f32) -> u64 {
     let share = f64::from(clock / seconds(comparison).max(f32::EPSILON));
     if share >= 1.0 {
         longest_run(comparison)
@@ -65,7 +65,7 @@ fn stopwatch(comparison: &Comparison, clock: f32) -> u64 {
 
 /// A plan's picture at a time, and whether that is its last. At a declared size, each plan plays
 /// at the pace of its own modelled time.
-fn frame_at(comparison: &Comparison, side: usize, mut clock: f32) -> (Frame<'_>, bool) {
+fn frame_at(comparison: &RaceResult, side: usize, mut clock: f32) -> (Frame<'_>, bool) {
     let timeline = &comparison.sides[side].timeline;
     let last = timeline.arrival_at_last_join();
     let length = timeline.seconds_through(last);
@@ -105,7 +105,7 @@ fn network_reason(timeline: &Timeline) -> Vec<String> {
     }
 }
 
-fn counted_lines(comparison: &Comparison, side: usize, clock: f32) -> Vec<CostLine> {
+fn counted_lines(comparison: &RaceResult, side: usize, clock: f32) -> Vec<CostLine> {
     let finals = comparison.sides.iter().map(|side| side.timeline.last_frame().traffic());
     let scale = finals
         .map(|traffic| traffic.network.bytes.max(traffic.written.bytes))
@@ -146,16 +146,16 @@ fn with_headroom(bytes: f64) -> f64 {
 }
 
 /// The bytes of a full bar of costs.
-fn byte_scale(comparison: &Comparison) -> f64 {
+fn byte_scale(comparison: &RaceResult) -> f64 {
     let costs = comparison.sides.iter().map(|side| &side.cost);
     2.0 * with_headroom(
         costs.map(|cost| cost.network.max(disk(cost)).max(memory(cost))).fold(1.0, f64::max) / 2.0,
     )
 }
 
-fn modelled_lines(comparison: &Comparison, side: usize, clock: f32) -> Vec<CostLine> {
+fn modelled_lines(comparison: &RaceResult, side: usize, clock: f32) -> Vec<CostLine> {
     let scale = byte_scale(comparison);
-    let Runner { timeline, cost, .. } = &comparison.sides[side];
+    let Racer { timeline, cost, .. } = &comparison.sides[side];
     let size = |bytes: f64| Measure::Modelled.size(Bytes(bytes as u64));
     let line = |name, bytes: f64, notes: &[String]| {
         let wordings =
@@ -217,13 +217,13 @@ fn draw_costs(canvas: &mut Canvas, area: Rect, [lines, rival]: [&[CostLine]; 2],
 fn draw_title(
     canvas: &mut Canvas,
     line: Rect,
-    comparison: &Comparison,
+    comparison: &RaceResult,
     side: usize,
     clock: f32,
     hides_costs: bool,
 ) {
     let theme = canvas.theme;
-    let Runner { title, strategy, timeline, .. } = &comparison.sides[side];
+    let Racer { title, strategy, timeline, .. } = &comparison.sides[side];
     let (frame, is_over) = frame_at(comparison, side, clock);
     let elapsed =
         timeline.measure.time(stopwatch(comparison, clock).min(timeline.trace.milliseconds()));
@@ -247,7 +247,7 @@ fn draw_title(
     }
 }
 
-fn draw_clock(canvas: &mut Canvas, area: Rect, comparison: &Comparison, clock: f32) {
+fn draw_clock(canvas: &mut Canvas, area: Rect, comparison: &RaceResult, clock: f32) {
     let now = stopwatch(comparison, clock);
     let runs = comparison.sides.each_ref().map(|side| ClockRun {
         timeline: &side.timeline,
@@ -261,13 +261,13 @@ fn draw_clock(canvas: &mut Canvas, area: Rect, comparison: &Comparison, clock: f
 pub fn draw(
     canvas: &mut Canvas,
     area: Rect,
-    comparison: &Comparison,
+    comparison: &RaceResult,
     comparing: &Comparing,
     hides_costs: bool,
 ) {
     let figure = comparing.figure;
-    let clock = if figure == Figure::Chart { f32::MAX } else { comparing.clock };
-    if figure == Figure::Clock && !hides_costs {
+    let clock = if figure == RacePicture::Chart { f32::MAX } else { comparing.clock };
+    if figure == RacePicture::Clock && !hides_costs {
         return draw_clock(canvas, area, comparison, clock);
     }
     let costs = [0, 1].map(|side| match (hides_costs, is_scaled(comparison)) {
@@ -279,7 +279,7 @@ pub fn draw(
         if is_scaled(comparison) { "≈ 1000 GB".len() } else { "100 rows · 1.0 KB".len() } as u16;
     let cost_height = costs[0].len() as u16;
     let (titles, rest) = split_top(area, 1);
-    let (figure_area, cost_area) = if figure == Figure::Chart {
+    let (figure_area, cost_area) = if figure == RacePicture::Chart {
         let (above, chart) = split_top(rest, cost_height);
         (chart, above)
     } else {
@@ -300,13 +300,13 @@ pub fn draw(
     for side in [0, 1] {
         draw_title(canvas, half(row(titles, 0), side), comparison, side, clock, hides_costs);
         draw_costs(canvas, half(cost_area, side), [&costs[side], &costs[1 - side]], value_width);
-        if figure != Figure::Chart {
+        if figure != RacePicture::Chart {
             let picture =
                 stage::rows(frame_at(comparison, side, clock).0, half(figure_area, side), options);
             stage::paint(canvas, &picture);
         }
     }
-    if figure == Figure::Chart {
+    if figure == RacePicture::Chart {
         super::chart::draw(canvas, figure_area, comparing.sweep.as_ref());
     }
 }

@@ -6,14 +6,14 @@ use super::{findings, plan};
 use crate::tui::drawing::canvas::{Canvas, split_left, split_top};
 use crate::tui::stage;
 use crate::tui::watching::view::Show;
-use crate::tui::watching::viewer::{Mode, Viewer};
+use crate::tui::watching::viewer::{Viewer, ViewerMode};
 
 /// A narrower window shows the map or the tree, and not both.
 const WIDTH_FOR_BOTH: u16 = 110;
 
 pub fn draw(canvas: &mut Canvas, area: Rect, viewer: &Viewer, show: &Show) {
     let timeline = show.timeline;
-    let is_inspecting = matches!(viewer.mode, Mode::Inspect(_));
+    let is_inspecting = matches!(viewer.mode, ViewerMode::Inspect(_));
     let foot_height = if is_inspecting { 0 } else { findings::height(area) };
     let (top, foot) = split_top(area, area.height.saturating_sub(foot_height));
     let tree_width = match (area.width >= WIDTH_FOR_BOTH, is_inspecting) {

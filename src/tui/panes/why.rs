@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use crate::experiment::advice;
-use crate::plan::physical::{Input, Remedy, Strategy};
+use crate::plan::physical::{JoinInput, Remedy, Strategy};
 use crate::script::Language;
 use crate::timeline::Frame;
 use crate::tui::drawing::canvas::{Canvas, Piece, wrap};
@@ -23,7 +23,7 @@ fn remedy_pieces(theme: Theme, remedy: Remedy, language: Language) -> Vec<Piece>
             " A broadcast of {} may fail. The map (v) shows only advice that works.",
             input.size()
         )),
-        Remedy::AddHint(hint, Input { table: Some(table), .. }) => {
+        Remedy::AddHint(hint, JoinInput { table: Some(table), .. }) => {
             vec![
                 (" To get it: ".to_owned(), theme.soft()),
                 (advice::hint(hint, table, language), theme.code()),

@@ -100,8 +100,12 @@ impl FileWorker {
                     Effect::SaveProgram(experiment) => {
                         drop(self.replies.send(Message::Notice(save_program(&experiment))));
                     }
-                    Effect::Watch(path) => drop(self.watched.insert(path.clone(), stamp(&path))),
-                    Effect::Follow(path) => drop(self.watched.insert(path, None)),
+                    Effect::Watch(path) => {
+                        self.watched.insert(path.clone(), stamp(&path));
+                    }
+                    Effect::Follow(path) => {
+                        self.watched.insert(path, None);
+                    }
                     _ => {}
                 }
             }

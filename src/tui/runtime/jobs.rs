@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use crate::course::StepScene;
 use crate::course::marking::{AnswerKey, Given, Trial};
-use crate::course::progress::Change;
+use crate::course::progress::ProgressChange;
 use crate::data::files::{FileTable, import};
 use crate::error::Result;
 use crate::eventlog::{self, Log};
 use crate::experiment::advice::advise;
-use crate::experiment::{Advice, Comparison, Experiment, Observation, Rival, Sweep};
+use crate::experiment::{Advice, Experiment, Observation, RaceResult, Rival, Sweep};
 use crate::limits::Budget;
 use crate::script::proposal;
 use crate::storage::Cue;
@@ -24,8 +24,8 @@ pub struct Ticket(pub u64);
 /// Something that the app asks the outside world to do.
 pub enum Effect {
     /// Cancels the job that is running, if one is.
-    Run(Ticket, Box<Job>),
-    Record(Change),
+    Run(Ticket, Box<EngineWork>),
+    Record(ProgressChange),
     ChangeDrafts(DraftChange),
     /// With `is_new`, a free name is found rather than a file overwritten.
     Save {
@@ -50,7 +50,7 @@ pub enum Effect {
 pub type Preparation = dyn FnOnce(&Budget) -> Result<Vec<StepScene>> + Send;
 
 /// Work for the engine's thread.
-pub enum Job {
+pub enum EngineWork {
     Prepare(Box<Preparation>),
     Try(Box<(AnswerKey, Given)>),
     ReadLog(PathBuf),
@@ -76,11 +76,11 @@ pub enum Done {
     /// How much of a long job is done, from 0 to 1.
     Progress(f32),
     LogRead(Result<Log>),
-    Browsed(Result<(PathBuf, Vec<import::Entry>)>),
+    Browsed(Result<(PathBuf, Vec<import::FolderEntry>)>),
     Loaded(Result<Loaded>),
     Tried(Option<Trial>),
     Observed(Box<Observation>, Result<Timeline>),
-    Compared(Result<Arc<Comparison>>),
+    Compared(Result<Arc<RaceResult>>),
     Swept(Result<Sweep>),
     Advised(Vec<Advice>),
 }
@@ -122,7 +122,7 @@ pub enum Message {
     Unsaved(Option<String>),
 }
 
-impl Job {
+impl EngineWork {
     pub fn run(self, budget: &Budget, report: &dyn Fn(Done)) {
         let budgeted = |mut experiment: Experiment| {
             experiment.environment.budget = budget.clone();

@@ -9,7 +9,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use crate::limits::Budget;
 use crate::storage::Store;
 use crate::tui::runtime::file_worker::FileWorker;
-use crate::tui::runtime::jobs::{Effect, Job, Message, Ticket};
+use crate::tui::runtime::jobs::{Effect, EngineWork, Message, Ticket};
 
 /// The threads that carry out the app's effects.
 pub struct Workers {
@@ -28,7 +28,7 @@ impl Workers {
         Self { messages, running: budget, engine_thread: None, files, file_thread }
     }
 
-    pub fn run(&mut self, ticket: Ticket, job: Job) {
+    pub fn run(&mut self, ticket: Ticket, job: EngineWork) {
         self.running.cancel();
         self.running = self.running.for_another_run();
         let budget = self.running.clone();

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use ratatui::layout::Rect;
 
-use crate::course::{self, Lesson, Place, StepScene, Variant, View};
+use crate::course::{self, Lesson, LessonStep, StepScene, StepView, Variant};
 use crate::limits::Budget;
 use crate::tui::app::Context;
 use crate::tui::drawing::canvas::Canvas;
-use crate::tui::runtime::jobs::{Done, Job, Message};
+use crate::tui::runtime::jobs::{Done, EngineWork, Message};
 use crate::tui::stage::{self, ClockRun, CloseUp, Disclosure, Extent, Options};
 
 /// The covers that have been run so far, by the lesson's id.
@@ -23,8 +23,8 @@ impl Covers {
         }
         let variant = Variant { language: context.language, seed: 0 };
         let work =
-            move |budget: &Budget| course::prepare(&[Place::cover(&lesson)], variant, budget);
-        context.start(Job::Prepare(Box::new(work)));
+            move |budget: &Budget| course::prepare(&[LessonStep::cover(&lesson)], variant, budget);
+        context.start(EngineWork::Prepare(Box::new(work)));
     }
 
     /// A lesson with a mistake has no picture, and says what is wrong when it is opened.
@@ -47,12 +47,13 @@ impl Covers {
 pub(super) fn draw_cover(canvas: &mut Canvas, area: Rect, cover: &StepScene) {
     let timeline = cover.old_job().unwrap_or(&cover.scene).timeline();
     let frame = timeline.still(cover.beats.end - 1);
-    let picture = match CloseUp::at(frame, &cover.spot).filter(|_| cover.view == View::CloseUp) {
+    let picture = match CloseUp::at(frame, &cover.spot).filter(|_| cover.view == StepView::CloseUp)
+    {
         Some(end) => {
             let halfway = CloseUp { looks: end.looks.div_ceil(2), ..end };
             stage::close_up(timeline, halfway, area, Disclosure::Everything)
         }
-        None if cover.view == View::Clock || cover.old_job().is_some() => stage::clock(
+        None if cover.view == StepView::Clock || cover.old_job().is_some() => stage::clock(
             &[ClockRun { timeline, title: "The clock", now: u64::MAX, shows_future: true }],
             area,
         ),

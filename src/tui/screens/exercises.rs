@@ -4,7 +4,7 @@ use ratatui::layout::{Constraint, Rect};
 
 use super::menu::{MenuLine, draw_menu_lines};
 use super::{LessonScreen, Screen, is_choice, picked};
-use crate::course::Place;
+use crate::course::LessonStep;
 use crate::tui::app::{Context, Navigation};
 use crate::tui::drawing::canvas::{Canvas, Piece, padded, split_top};
 use crate::tui::drawing::theme::Theme;
@@ -16,23 +16,30 @@ pub struct Exercises {
     selected: usize,
 }
 
-fn is_missed(place: &Place, context: &Context) -> bool {
+fn is_missed(place: &LessonStep, context: &Context) -> bool {
     context.homework.is_none() && context.progress.is_missed(place.question_id())
 }
 
 impl Exercises {
     /// Opens on the given exercise, or else on the first that was missed, or else on the first that is not done.
-    pub fn open(at: Option<&Place>, context: &Context) -> Box<dyn Screen> {
+    pub fn open(at: Option<&LessonStep>, context: &Context) -> Box<dyn Screen> {
         let all = context.exercises();
-        let given =
-            all.iter().position(|place| Some(place.question_id()) == at.map(Place::question_id));
+        let given = all
+            .iter()
+            .position(|place| Some(place.question_id()) == at.map(LessonStep::question_id));
         let missed = || all.iter().position(|place| is_missed(place, context));
         let selected =
             given.or_else(missed).or_else(|| all.iter().position(|place| !context.is_done(place)));
         Box::new(Self { selected: selected.unwrap_or(0) })
     }
 
-    fn entry(&self, theme: Theme, index: usize, place: &Place, context: &Context) -> Vec<Piece> {
+    fn entry(
+        &self,
+        theme: Theme,
+        index: usize,
+        place: &LessonStep,
+        context: &Context,
+    ) -> Vec<Piece> {
         const TITLE_WIDTH: u16 = 43;
         let state = match (context.is_done(place), &context.homework) {
             (true, Some(_)) => ("● answered", theme.lit()),
@@ -55,7 +62,7 @@ impl Exercises {
     }
 
     /// The exercises, under a heading for each lesson.
-    fn lines(&self, canvas: &Canvas, all: &[Place], context: &Context) -> Vec<MenuLine> {
+    fn lines(&self, canvas: &Canvas, all: &[LessonStep], context: &Context) -> Vec<MenuLine> {
         let mut lines = Vec::new();
         for (index, place) in all.iter().enumerate() {
             if index == 0 || all[index - 1].lesson.id != place.lesson.id {

@@ -11,7 +11,7 @@ use crate::tui::keys::{self, Action, Binding};
 use crate::tui::panes::chrome;
 use crate::tui::panes::code::Listing;
 use crate::tui::watching::view::{self, Narration, Show};
-use crate::tui::watching::viewer::{Mode, Viewer};
+use crate::tui::watching::viewer::{Viewer, ViewerMode};
 
 /// The screen for plans that Spark printed.
 pub struct Explain {
@@ -35,7 +35,7 @@ impl Explain {
     }
 
     fn shows_map(&self) -> bool {
-        matches!(self.viewer.mode, Mode::Map)
+        matches!(self.viewer.mode, ViewerMode::Map)
     }
 }
 
@@ -73,7 +73,9 @@ impl Screen for Explain {
                 self.viewer = Viewer::on_map();
             }
             Action::Next if self.shows_map() => self.viewer.play_next_schematic(timeline, context),
-            _ => drop(self.viewer.update(&action, timeline, None, context)),
+            _ => {
+                self.viewer.update(&action, timeline, None, context);
+            }
         }
         Navigation::Stay
     }

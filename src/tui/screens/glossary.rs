@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use super::{Screen, draw_menu, picked};
-use crate::course::format::glossary::Term;
+use crate::course::format::glossary::GlossaryTerm;
 use crate::tui::app::{Context, Navigation};
 use crate::tui::drawing::canvas::{Canvas, split_left, split_top};
 use crate::tui::keys::{self, Action, Binding};
@@ -11,7 +11,7 @@ use crate::tui::panes::chrome;
 
 /// The screen that lists the terms.
 pub struct Glossary {
-    terms: Vec<Term>,
+    terms: Vec<GlossaryTerm>,
     /// How many terms, at the top of the list, are used in the step.
     in_step: usize,
     selected: usize,
@@ -21,7 +21,7 @@ impl Glossary {
     pub fn open(words: &str, context: &Context) -> Box<dyn Screen> {
         let mut terms = context.course.glossary();
         let words = words.to_lowercase();
-        let place = |term: &Term| {
+        let place = |term: &GlossaryTerm| {
             let mut found = words
                 .match_indices(&term.name.to_lowercase())
                 .map(|(at, _)| at)
@@ -41,7 +41,9 @@ impl Screen for Glossary {
             keys::UP,
             keys::DOWN,
             close.clone(),
-            close.on(&[keys::Key::Plain(crossterm::event::KeyCode::Char('g'))], "").saying("", ""),
+            close
+                .on(&[keys::KeyPress::Plain(crossterm::event::KeyCode::Char('g'))], "")
+                .saying("", ""),
             keys::SUSPEND,
             keys::HELP,
             keys::QUIT,
@@ -58,7 +60,7 @@ impl Screen for Glossary {
         let (header, body) = split_top(area, 1);
         chrome::header(canvas, header, "Glossary", &[]);
         let (list, side) = split_left(body, 34);
-        let entry = |(index, term): (usize, &Term)| {
+        let entry = |(index, term): (usize, &GlossaryTerm)| {
             let mark = if index < self.in_step { " •" } else { "" };
             vec![
                 (
@@ -77,7 +79,7 @@ impl Screen for Glossary {
             self.selected,
         );
         let inside = canvas.pane(side, "Meanings", "");
-        let meaning = |(index, term): (usize, &Term)| {
+        let meaning = |(index, term): (usize, &GlossaryTerm)| {
             let (name, text) = if index == 0 {
                 (theme.lit(), theme.text())
             } else {

@@ -10,7 +10,7 @@ use super::{
     ChallengeList, Exercises, LessonScreen, Opening, Playground, Screen, is_choice, picked,
 };
 use crate::course::marking::Stars;
-use crate::course::{Lesson, Place, Prose};
+use crate::course::{Lesson, LessonStep, Prose};
 use crate::tui::app::{Context, Navigation};
 use crate::tui::drawing::canvas::{Canvas, Piece, row, shorten, split_left, split_top, width};
 use crate::tui::drawing::theme::{Colour, Theme};
@@ -125,7 +125,7 @@ impl Entry {
             Self::Challenges => ChallengeList::open(None, context),
             Self::Interview => LessonScreen::interview(context),
             Self::CheatSheet => LessonScreen::learn(
-                &Place { lesson: context.course.cheat_sheet()?, index: 0 },
+                &LessonStep { lesson: context.course.cheat_sheet()?, index: 0 },
                 context,
             ),
             Self::Exercises => Exercises::open(None, context),

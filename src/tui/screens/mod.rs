@@ -29,7 +29,7 @@ use self::lesson::LessonScreen;
 use self::menu::{draw_menu, is_choice, picked};
 use self::playground::Playground;
 use self::present::{Notes, Present};
-use crate::course::{Place, Talk};
+use crate::course::{LessonStep, Talk};
 use crate::diagnosis::{Finding, PrintedPlan};
 use crate::tui::app::{Context, Navigation};
 use crate::tui::drawing::canvas::Canvas;
@@ -78,11 +78,11 @@ pub trait Screen {
 /// Where the app opens.
 pub enum Start {
     Home,
-    Lesson(Place),
-    Exercises(Option<Place>),
+    Lesson(LessonStep),
+    Exercises(Option<LessonStep>),
     Interview,
     /// The list, and on top of it this one.
-    Challenges(Option<Place>),
+    Challenges(Option<LessonStep>),
     Playground(Box<Opening>),
     Present {
         talk: Talk,
@@ -144,5 +144,5 @@ fn open_finding(
         _ => return None,
     };
     let lesson = context.course.lesson(findings.get(index)?.lesson)?.clone();
-    Some(Navigation::Open(LessonScreen::learn(&Place { lesson, index: 0 }, context)))
+    Some(Navigation::Open(LessonScreen::learn(&LessonStep { lesson, index: 0 }, context)))
 }

@@ -6,7 +6,7 @@ use ratatui::layout::{Constraint, Margin, Rect};
 
 use super::cover::draw_cover;
 use super::{ChallengeScreen, LessonScreen, Screen, draw_menu, is_choice, picked};
-use crate::course::{Lesson, Place, Prose, StepScene};
+use crate::course::{Lesson, LessonStep, Prose, StepScene};
 use crate::tui::app::{Context, Navigation};
 use crate::tui::drawing::canvas::{Canvas, Piece, padded, row, split_left, split_top};
 use crate::tui::drawing::theme::Theme;
@@ -23,14 +23,14 @@ const LARGEST: (u16, u16) = (170, 38);
 pub(super) struct Recap {
     steps: Arc<[StepScene]>,
     /// For an interview, whether each question was answered rightly. A lesson goes by the progress.
-    marks: Option<Vec<Mark>>,
+    marks: Option<Vec<RecapMark>>,
     /// An index into `links`.
     selected: usize,
 }
 
 /// How an exercise went.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Mark {
+pub(super) enum RecapMark {
     Right,
     Wrong,
     Skipped,
@@ -38,7 +38,7 @@ pub(super) enum Mark {
 
 /// Somewhere to go from here.
 enum Link {
-    Exercise(Place, Mark),
+    Exercise(LessonStep, RecapMark),
     Lesson(Arc<Lesson>),
     Challenge(Arc<Lesson>),
     Home,
@@ -53,9 +53,9 @@ impl Link {
         match self {
             Self::Exercise(place, mark) => {
                 let (sign, note, style) = match mark {
-                    Mark::Right => ("✓", "solved", theme.good()),
-                    Mark::Wrong => ("✗", "try again", theme.bad()),
-                    Mark::Skipped => ("○", "skipped", theme.soft()),
+                    RecapMark::Right => ("✓", "solved", theme.good()),
+                    RecapMark::Wrong => ("✗", "try again", theme.bad()),
+                    RecapMark::Skipped => ("○", "skipped", theme.soft()),
                 };
                 let note = if is_interview {
                     context.course.heading(&place.lesson)
@@ -79,7 +79,7 @@ impl Recap {
     /// Opens with the way onward chosen.
     pub fn open(
         steps: Arc<[StepScene]>,
-        marks: Option<Vec<Mark>>,
+        marks: Option<Vec<RecapMark>>,
         context: &Context,
     ) -> Box<dyn Screen> {
         let mut recap = Self { steps, marks, selected: 0 };
@@ -92,17 +92,17 @@ impl Recap {
         self.marks.is_none().then_some(&self.steps[0].place.lesson)
     }
 
-    fn exercises(&self, context: &Context) -> Vec<(Place, Mark)> {
+    fn exercises(&self, context: &Context) -> Vec<(LessonStep, RecapMark)> {
         let is_exercise =
             |step: &&StepScene| step.question.iter().any(|question| question.is_exercise);
         let places = self.steps.iter().filter(is_exercise).map(|step| step.place.clone());
         if let Some(marks) = &self.marks {
             return places.zip(marks.iter().copied()).collect();
         }
-        let marked = |place: Place| match context.progress.answers.get(place.question_id()) {
-            Some(answer) if answer.solved => (place, Mark::Right),
-            Some(_) => (place, Mark::Wrong),
-            None => (place, Mark::Skipped),
+        let marked = |place: LessonStep| match context.progress.answers.get(place.question_id()) {
+            Some(answer) if answer.solved => (place, RecapMark::Right),
+            Some(_) => (place, RecapMark::Wrong),
+            None => (place, RecapMark::Skipped),
         };
         places.map(marked).collect()
     }
@@ -150,11 +150,11 @@ impl Recap {
     }
 }
 
-fn score_line(theme: Theme, marks: &[Mark]) -> Vec<Piece> {
-    let right = marks.iter().filter(|mark| **mark == Mark::Right).count();
+fn score_line(theme: Theme, marks: &[RecapMark]) -> Vec<Piece> {
+    let right = marks.iter().filter(|mark| **mark == RecapMark::Right).count();
     let comment = if right == marks.len() {
         "You solved them all."
-    } else if marks.iter().all(|mark| *mark == Mark::Skipped) {
+    } else if marks.iter().all(|mark| *mark == RecapMark::Skipped) {
         "Choose one below to try it."
     } else {
         "Choose one below to try it again."
@@ -196,10 +196,10 @@ impl Screen for Recap {
                 Navigation::Open(LessonScreen::one_exercise(&place, context))
             }
             (Link::Lesson(lesson), _) => {
-                Navigation::Replace(LessonScreen::learn(&Place { lesson, index: 0 }, context))
+                Navigation::Replace(LessonScreen::learn(&LessonStep { lesson, index: 0 }, context))
             }
             (Link::Challenge(lesson), _) => {
-                Navigation::Open(ChallengeScreen::open(Place { lesson, index: 0 }, context))
+                Navigation::Open(ChallengeScreen::open(LessonStep { lesson, index: 0 }, context))
             }
             (Link::Home, _) => Navigation::Leave,
         }

@@ -8,7 +8,7 @@ use ratatui::style::Style;
 use super::{Screen, draw_menu, is_choice, open_finding, picked};
 use crate::diagnosis::Finding;
 use crate::error::Result;
-use crate::eventlog::{Ending, Log, Query};
+use crate::eventlog::{Ending, Log, LoggedQuery};
 use crate::timeline::{BeatKind, Timeline};
 use crate::tui::app::{Context, Navigation};
 use crate::tui::drawing::canvas::{Canvas, Piece, shorten, split_top, width, wrap};
@@ -16,9 +16,9 @@ use crate::tui::drawing::theme::Theme;
 use crate::tui::keys::{self, Action, Binding};
 use crate::tui::panes::code::Listing;
 use crate::tui::panes::{chrome, findings};
-use crate::tui::runtime::jobs::{Done, Job, Message};
+use crate::tui::runtime::jobs::{Done, EngineWork, Message};
 use crate::tui::watching::view::{self, Narration, Show};
-use crate::tui::watching::viewer::{Mode, Viewer};
+use crate::tui::watching::viewer::{Viewer, ViewerMode};
 use crate::words::{describe_bytes, describe_duration};
 
 /// The screen for an event log: its list of queries, or one of them playing.
@@ -41,7 +41,7 @@ const WIDEST_DESCRIPTION: u16 = 60;
 /// One line of the list. `room` is the width of its description.
 fn list_entry(
     theme: Theme,
-    query: &Query,
+    query: &LoggedQuery,
     findings: &[Finding],
     room: u16,
 ) -> Vec<(String, Style)> {
@@ -65,7 +65,7 @@ fn list_entry(
 
 impl Replay {
     pub fn open(path: PathBuf, wanted: Option<u64>, context: &mut Context) -> Box<dyn Screen> {
-        context.start(Job::ReadLog(path.clone()));
+        context.start(EngineWork::ReadLog(path.clone()));
         Box::new(Self {
             path,
             wanted,
@@ -77,7 +77,7 @@ impl Replay {
         })
     }
 
-    fn query(&self) -> Option<(&Log, &Query)> {
+    fn query(&self) -> Option<(&Log, &LoggedQuery)> {
         let log = self.log.as_ref()?.as_ref().ok()?;
         Some((log, log.queries.get(self.selected)?))
     }
@@ -105,8 +105,9 @@ impl Replay {
     fn draw_list(&self, canvas: &mut Canvas, area: Rect, log: &Log, context: &Context) {
         let theme = canvas.theme;
         let room = area.width.saturating_sub(OTHER_COLUMNS_WIDTH).min(WIDEST_DESCRIPTION);
-        let entry =
-            |(query, findings): (&Query, &Vec<Finding>)| list_entry(theme, query, findings, room);
+        let entry = |(query, findings): (&LoggedQuery, &Vec<Finding>)| {
+            list_entry(theme, query, findings, room)
+        };
         let (top, bottom) =
             split_top(area, (log.queries.len().min(999) as u16 + 3).min(area.height * 3 / 5));
         let (header, list) = split_top(
@@ -189,8 +190,10 @@ impl Replay {
 impl Screen for Replay {
     fn bindings(&self) -> Vec<Binding> {
         let for_view = match &self.playing {
-            Some((_, viewer)) if matches!(viewer.mode, Mode::Inspect(_)) => viewer.bindings(false),
-            Some((_, viewer)) if matches!(viewer.mode, Mode::Map) => vec![
+            Some((_, viewer)) if matches!(viewer.mode, ViewerMode::Inspect(_)) => {
+                viewer.bindings(false)
+            }
+            Some((_, viewer)) if matches!(viewer.mode, ViewerMode::Map) => vec![
                 keys::NEXT.saying("play", "Play the query in the lanes"),
                 keys::UP.saying("choose", "Choose a finding or a stage (or click one)"),
                 keys::DOWN,
@@ -231,8 +234,8 @@ impl Screen for Replay {
         }
         match (&mut self.playing, &action) {
             (Some((_, viewer)), Action::Close) => match viewer.mode {
-                Mode::Map => self.playing = None,
-                Mode::Lanes => viewer.open_map(None, context),
+                ViewerMode::Map => self.playing = None,
+                ViewerMode::Lanes => viewer.open_map(None, context),
                 _ => viewer.close(),
             },
             (Some((timeline, viewer)), _) => viewer.roam(&action, timeline, None, context),
@@ -253,7 +256,7 @@ impl Screen for Replay {
             Done::Progress(progress) => self.progress = progress,
             Done::LogRead(log) => {
                 let queries = log.as_ref().map_or(&[][..], |log| &log.queries);
-                self.findings = queries.iter().map(Query::findings).collect();
+                self.findings = queries.iter().map(LoggedQuery::findings).collect();
                 let wanted = queries.iter().position(|query| Some(query.id) == self.wanted);
                 context.notice = self
                     .wanted
@@ -272,7 +275,7 @@ impl Screen for Replay {
 
     fn resume(&mut self, context: &mut Context) {
         if self.log.is_none() {
-            context.start(Job::ReadLog(self.path.clone()));
+            context.start(EngineWork::ReadLog(self.path.clone()));
         }
     }
 

@@ -20,4 +20,4 @@ pub use map::{explain as explain_box, map};
 pub(super) use paint::{paint, styled};
 pub use picture::{Band, Hue, Ink, Item, Picture, Role, Tone};
 pub use rows::{Extent, Options, largest_bar, rows};
-pub use wires::{Course, Point, Wire};
+pub use wires::{PathShape, Point, Wire};

@@ -4,7 +4,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 
 use super::picture::{Band, Hue, Ink, Picture, Role, Tone};
-use super::wires::{Course, Point, Wire};
+use super::wires::{PathShape, Point, Wire};
 use crate::timeline::{CardState, Lane};
 use crate::tui::drawing::canvas::{Canvas, Piece, Target};
 use crate::tui::drawing::theme::{Colour, Theme, WireStyle};
@@ -63,14 +63,14 @@ pub(in crate::tui) fn paint(canvas: &mut Canvas, picture: &Picture) {
     }
     // Later wires give a shared cell its colour, so those in use come last.
     let mut wires: Vec<_> = picture.wires.iter().collect();
-    wires.sort_by_key(|wire| (wire.course != Course::Local, wire.is_live, wire.hue == Hue::Hot));
+    wires.sort_by_key(|wire| (wire.course != PathShape::Local, wire.is_live, wire.hue == Hue::Hot));
     for wire in &wires {
         paint_wire(canvas, wire);
     }
     for wire in wires.iter().filter(|wire| wire.reach >= 1.0 && wire.has_head) {
         let head = match wire.course {
-            Course::ToDriver => "▲",
-            Course::Straight | Course::Rail if wire.is_upright() => "▾",
+            PathShape::ToDriver => "▲",
+            PathShape::Straight | PathShape::Rail if wire.is_upright() => "▾",
             _ => "▸",
         };
         let end = wire.at(1.0);
@@ -126,8 +126,8 @@ fn paint_band(canvas: &mut Canvas, band: &Band) {
 
 fn wire_style(theme: Theme, wire: &Wire) -> Style {
     match wire.course {
-        Course::Local => theme.faint(),
-        Course::Rail => theme.soft(),
+        PathShape::Local => theme.faint(),
+        PathShape::Rail => theme.soft(),
         _ if wire.is_live => theme.coloured(colour(wire.hue)),
         _ => theme.trail(colour(wire.hue)),
     }
@@ -139,9 +139,9 @@ fn paint_wire(canvas: &mut Canvas, wire: &Wire) {
     let cells = (wire.to.x - wire.from.x).abs() + 2.0 * (wire.to.y - wire.from.y).abs();
     let steps = (4.0 * cells).ceil().max(1.0);
     let points = (0..=(steps * wire.reach) as usize).map(|step| wire.at(step as f32 / steps));
-    if wire.course == Course::Rail || wire.course == Course::Straight && !is_dotted {
+    if wire.course == PathShape::Rail || wire.course == PathShape::Straight && !is_dotted {
         let is_thick = wire.thickness > 2;
-        let stroke = match (wire.is_upright(), wire.course == Course::Rail) {
+        let stroke = match (wire.is_upright(), wire.course == PathShape::Rail) {
             (false, true) if is_thick => "━",
             (false, true) => "─",
             (true, true) if is_thick => "┃",
@@ -152,14 +152,14 @@ fn paint_wire(canvas: &mut Canvas, wire: &Wire) {
         for point in points {
             canvas.put_at(point.x as u16, point.y as u16, stroke, style);
         }
-    } else if wire.course == Course::Straight && wire.is_upright() {
+    } else if wire.course == PathShape::Straight && wire.is_upright() {
         // A cell is only two dots wide.
         for point in points {
             for side in [-0.25, 0.25].into_iter().take(usize::from(wire.thickness.div_ceil(2))) {
                 add_dot(canvas, Point { x: point.x + side, ..point }, style);
             }
         }
-    } else if wire.course == Course::Local {
+    } else if wire.course == PathShape::Local {
         let rail = if is_dotted { "─" } else { "=" };
         for point in points {
             canvas.put_at(point.x as u16, point.y as u16, rail, style);

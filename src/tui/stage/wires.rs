@@ -11,7 +11,7 @@ pub struct Point {
 
 /// The shape of a path.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Course {
+pub enum PathShape {
     /// Along one lane. It is a plain line, since only the network is dotted.
     Local,
     /// From lane to lane. Wires turn at different places, from 0 to 1, so that they do not knot.
@@ -30,7 +30,7 @@ pub enum Course {
 pub struct Wire {
     pub from: Point,
     pub to: Point,
-    pub course: Course,
+    pub course: PathShape,
     /// From 0 to 1.
     pub reach: f32,
     /// In braille dots, of which a line has four.
@@ -58,7 +58,7 @@ impl Point {
 }
 
 impl Wire {
-    pub(super) fn new(from: Point, to: Point, course: Course, hue: Hue) -> Self {
+    pub(super) fn new(from: Point, to: Point, course: PathShape, hue: Hue) -> Self {
         Self { from, to, course, reach: 1.0, thickness: 1, hue, is_live: false, has_head: true }
     }
 
@@ -71,13 +71,13 @@ impl Wire {
         let late = part * part;
         let early = part * (2.0 - part);
         let (across, down) = match self.course {
-            Course::Local => (part, 0.0),
-            Course::Straight | Course::Rail => (part, part),
-            Course::Across { turn } => {
+            PathShape::Local => (part, 0.0),
+            PathShape::Straight | PathShape::Rail => (part, part),
+            PathShape::Across { turn } => {
                 (part, eased((part - turn * (1.0 - TURN_LENGTH)) / TURN_LENGTH))
             }
-            Course::ToDriver => (0.4 * part + 0.6 * early, late),
-            Course::FromDriver => (0.4 * part + 0.6 * late, early),
+            PathShape::ToDriver => (0.4 * part + 0.6 * early, late),
+            PathShape::FromDriver => (0.4 * part + 0.6 * late, early),
         };
         Point {
             x: self.from.x + (self.to.x - self.from.x) * across,

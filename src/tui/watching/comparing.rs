@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use crate::error::Error;
-use crate::experiment::{Comparison, Experiment, Rival, Sweep};
+use crate::experiment::{Experiment, RaceResult, Rival, Sweep};
 use crate::plan::{Settings, Size};
 use crate::tui::app::Context;
 use crate::tui::keys::{self, Action, Binding, Resized};
-use crate::tui::runtime::jobs::{Done, Job, Ticket};
+use crate::tui::runtime::jobs::{Done, EngineWork, Ticket};
 
 /// What is drawn with the costs.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Figure {
+pub enum RacePicture {
     Lanes,
     Clock,
     Chart,
@@ -31,10 +31,10 @@ pub struct Comparing {
     experiment: Experiment,
     rival: Rival,
     ticket: Ticket,
-    pub comparison: Option<Result<Arc<Comparison>, Error>>,
+    pub comparison: Option<Result<Arc<RaceResult>, Error>>,
     /// Seconds of play.
     pub clock: f32,
-    pub figure: Figure,
+    pub figure: RacePicture,
     pub sweep: Option<Sweep>,
     /// Whether closing it goes back to the map.
     pub tries_advice: bool,
@@ -45,8 +45,8 @@ impl Comparing {
     pub fn new(
         experiment: &Experiment,
         rival: Rival,
-        ready: Option<Arc<Comparison>>,
-        figure: Figure,
+        ready: Option<Arc<RaceResult>>,
+        figure: RacePicture,
         context: &mut Context,
     ) -> Box<Self> {
         let mut comparing = Self {
@@ -68,7 +68,7 @@ impl Comparing {
         self.clock = if context.motion { 0.0 } else { f32::MAX };
     }
 
-    pub fn ready(&self) -> Option<&Comparison> {
+    pub fn ready(&self) -> Option<&RaceResult> {
         self.comparison.as_ref()?.as_deref().ok()
     }
 
@@ -77,7 +77,7 @@ impl Comparing {
     }
 
     pub(crate) fn bindings(&self) -> Vec<Binding> {
-        let other_view = if self.figure == Figure::Clock { "lanes" } else { "clock" };
+        let other_view = if self.figure == RacePicture::Clock { "lanes" } else { "clock" };
         let leave = if self.tries_advice { "map" } else { "one plan" };
         let mut sizes = vec![
             keys::SMALLER,
@@ -131,8 +131,8 @@ impl Comparing {
     }
 
     fn rerun(&mut self, context: &mut Context) {
-        let with_chart = self.figure == Figure::Chart;
-        self.ticket = context.start(Job::Compare {
+        let with_chart = self.figure == RacePicture::Chart;
+        self.ticket = context.start(EngineWork::Compare {
             experiment: self.experiment.clone(),
             rival: self.rival.clone(),
             with_chart,
@@ -141,7 +141,7 @@ impl Comparing {
 
     /// Another screen may have cancelled the work, or taken its answer.
     pub fn resume(&mut self, context: &mut Context) {
-        if self.comparison.is_none() || self.figure == Figure::Chart && self.sweep.is_none() {
+        if self.comparison.is_none() || self.figure == RacePicture::Chart && self.sweep.is_none() {
             self.rerun(context);
         }
     }
@@ -153,7 +153,7 @@ impl Comparing {
             Done::Swept(Ok(sweep)) => self.sweep = Some(sweep),
             Done::Swept(Err(error)) => {
                 context.notice = Some(error.to_string());
-                self.figure = Figure::Lanes;
+                self.figure = RacePicture::Lanes;
             }
             _ => {}
         }
@@ -190,8 +190,8 @@ impl Comparing {
         Some(())
     }
 
-    fn toggle(&mut self, figure: Figure) {
-        self.figure = if self.figure == figure { Figure::Lanes } else { figure };
+    fn toggle(&mut self, figure: RacePicture) {
+        self.figure = if self.figure == figure { RacePicture::Lanes } else { figure };
     }
 
     pub(crate) fn update(&mut self, action: &Action, context: &mut Context) -> bool {
@@ -205,9 +205,9 @@ impl Comparing {
                 );
                 self.change(|settings| settings.choose_executors(executors));
             }
-            Action::Chart => self.toggle(Figure::Chart),
+            Action::Chart => self.toggle(RacePicture::Chart),
             Action::View => {
-                self.toggle(Figure::Clock);
+                self.toggle(RacePicture::Clock);
                 return true;
             }
             Action::Swap(side) => {

@@ -4,7 +4,7 @@ use crate::experiment::{Advice, Experiment};
 use crate::timeline::Timeline;
 use crate::trace::NodeId;
 use crate::tui::app::Context;
-use crate::tui::runtime::jobs::{Done, Job, Ticket};
+use crate::tui::runtime::jobs::{Done, EngineWork, Ticket};
 
 /// A piece of advice, a finding or a box, by its index.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,7 +37,7 @@ impl Mapping {
     pub fn open(&mut self, experiment: Option<&Experiment>, context: &mut Context) {
         if let Some(experiment) = experiment.filter(|_| !matches!(self.search, Search::Finished(_)))
         {
-            self.search = Search::Running(context.start(Job::Advise(experiment.clone())));
+            self.search = Search::Running(context.start(EngineWork::Advise(experiment.clone())));
         }
     }
 

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use ratatui::layout::Rect;
 
-use crate::course::{self, Homework, Lesson, Place, StepScene, Variant};
+use crate::course::{self, Homework, Lesson, LessonStep, StepScene, Variant};
 use crate::error::{Error, Result};
 use crate::limits::Budget;
 use crate::tui::app::Context;
 use crate::tui::drawing::canvas::{Canvas, split_top, wrap};
-use crate::tui::runtime::jobs::{Done, Effect, Job, Message, Ticket};
+use crate::tui::runtime::jobs::{Done, Effect, EngineWork, Message, Ticket};
 use crate::tui::watching::step_player::StepPlayer;
 
 /// Which rows the steps are shown on.
@@ -24,7 +24,7 @@ pub enum Data {
 
 /// The steps of a screen, and the work of preparing them.
 pub struct StepLoader {
-    pub places: Vec<Place>,
+    pub places: Vec<LessonStep>,
     /// Where to start, until there is a player.
     start: usize,
     data: Data,
@@ -44,8 +44,8 @@ pub enum Received {
 }
 
 /// The same steps, from their files as they are now.
-fn reopened(places: &[Place]) -> Result<Vec<Place>> {
-    let mut fresh: Vec<Place> = Vec::new();
+fn reopened(places: &[LessonStep]) -> Result<Vec<LessonStep>> {
+    let mut fresh: Vec<LessonStep> = Vec::new();
     for group in places.chunk_by(|a, b| Arc::ptr_eq(&a.lesson, &b.lesson)) {
         let old = &group[0].lesson;
         let lesson = if old.source.is_built_in {
@@ -53,15 +53,15 @@ fn reopened(places: &[Place]) -> Result<Vec<Place>> {
         } else {
             Arc::new(Lesson::open(&old.source.path)?)
         };
-        let all = Place::with_extra_practice(&lesson);
-        let same = |place: &Place| {
+        let all = LessonStep::with_extra_practice(&lesson);
+        let same = |place: &LessonStep| {
             all.iter()
                 .find(|other| other.step().id == place.step().id)
                 .or(all.get(place.index))
                 .cloned()
         };
         fresh.extend(if group.iter().map(|place| place.index).eq(0..old.length) {
-            Place::all(&lesson)
+            LessonStep::all(&lesson)
         } else {
             group.iter().filter_map(same).collect()
         });
@@ -74,7 +74,7 @@ fn reopened(places: &[Place]) -> Result<Vec<Place>> {
 }
 
 impl StepLoader {
-    pub fn new(places: Vec<Place>, start: usize, data: Data, context: &mut Context) -> Self {
+    pub fn new(places: Vec<LessonStep>, start: usize, data: Data, context: &mut Context) -> Self {
         let start = start.min(places.len() - 1);
         let mut loader =
             Self { places, start, data, pending: None, is_stale: false, error: None, player: None };
@@ -96,7 +96,7 @@ impl StepLoader {
         self.player.as_ref().map_or(self.start, |player| player.at)
     }
 
-    pub fn place(&self) -> &Place {
+    pub fn place(&self) -> &LessonStep {
         &self.places[self.at()]
     }
 
@@ -124,7 +124,7 @@ impl StepLoader {
             step.scene.timeline();
             Ok(vec![step])
         };
-        self.pending = Some(context.start(Job::Prepare(Box::new(work))));
+        self.pending = Some(context.start(EngineWork::Prepare(Box::new(work))));
     }
 
     /// Another screen may have cancelled the work, or a file may have changed. Gives whether so.

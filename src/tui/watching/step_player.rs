@@ -4,15 +4,15 @@ use std::mem::Discriminant;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::course::{Scene, StepScene, View};
+use crate::course::{Scene, StepScene, StepView};
 use crate::experiment::Rival;
 use crate::tui::app::Context;
 use crate::tui::keys::{self, Action, Binding};
 use crate::tui::panes::code::Listing;
 use crate::tui::stage::CloseUp;
-use crate::tui::watching::comparing::{Comparing, Figure};
+use crate::tui::watching::comparing::{Comparing, RacePicture};
 use crate::tui::watching::view::{Show, Zoom};
-use crate::tui::watching::viewer::{Mode, Viewer};
+use crate::tui::watching::viewer::{Viewer, ViewerMode};
 
 /// Prepared steps, and the place in them that is on the screen.
 pub struct StepPlayer {
@@ -29,7 +29,7 @@ pub struct StepPlayer {
 
 /// Going forwards plays a step's first beat, and going back shows its last still.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Direction {
+pub enum StepDirection {
     Forwards,
     Back,
 }
@@ -60,7 +60,7 @@ impl StepPlayer {
         }
         let steps = [keys::NEXT, keys::BACK]
             .into_iter()
-            .filter(|_| !matches!(self.viewer.mode, Mode::Schematic(_)));
+            .filter(|_| !matches!(self.viewer.mode, ViewerMode::Schematic(_)));
         steps.chain(self.viewer.bindings_for_printed()).collect()
     }
 
@@ -73,7 +73,7 @@ impl StepPlayer {
         self.at = index;
         self.watch(self.step().scene.clone());
         self.take_step_view(context);
-        if let Mode::Compare(comparing) = &mut self.viewer.mode {
+        if let ViewerMode::Compare(comparing) = &mut self.viewer.mode {
             comparing.clock = 0.0;
         }
     }
@@ -99,29 +99,29 @@ impl StepPlayer {
         let start = scene.timeline().still(self.beats.start - 1);
         let close_up = CloseUp::at(start, &self.viewer.wanted_keys);
         let driven = self.step().driving().map(|driving| CloseUp::after_moves(driving, 0));
-        self.viewer.close_up = driven.or(close_up).filter(|_| view == View::CloseUp);
+        self.viewer.close_up = driven.or(close_up).filter(|_| view == StepView::CloseUp);
         self.viewer.set_mode(match view {
-            View::Lanes | View::CloseUp => Mode::Lanes,
-            View::Clock => Mode::Clock,
-            View::Map => Mode::Map,
-            View::Tables => Mode::Tables,
-            View::Explain => Mode::PlanText,
-            View::Why => Mode::Why,
-            View::Page => Mode::Page,
-            View::Compare | View::Scale => Mode::Compare(Comparing::new(
+            StepView::Lanes | StepView::CloseUp => ViewerMode::Lanes,
+            StepView::Clock => ViewerMode::Clock,
+            StepView::Map => ViewerMode::Map,
+            StepView::Tables => ViewerMode::Tables,
+            StepView::Explain => ViewerMode::PlanText,
+            StepView::Why => ViewerMode::Why,
+            StepView::Page => ViewerMode::Page,
+            StepView::Compare | StepView::Scale => ViewerMode::Compare(Comparing::new(
                 &scene.experiment,
                 Rival::Strategies(None),
                 scene.comparison().cloned(),
-                if view == View::Scale { Figure::Chart } else { Figure::Lanes },
+                if view == StepView::Scale { RacePicture::Chart } else { RacePicture::Lanes },
                 context,
             )),
         });
-        if view == View::Map {
+        if view == StepView::Map {
             self.viewer.open_map(scene.runnable(), context);
         }
     }
 
-    pub fn play(&mut self, direction: Direction, context: &mut Context) {
+    pub fn play(&mut self, direction: StepDirection, context: &mut Context) {
         if let Some(fix) = self.step().fix.clone() {
             self.watch(fix);
         }
@@ -130,20 +130,20 @@ impl StepPlayer {
         }
         if self.viewer.close_up.is_some() {
             self.viewer.show(self.beats.end - 1);
-            if direction == Direction::Back {
+            if direction == StepDirection::Back {
                 let end = self.scene.timeline().still(self.beats.end - 1);
                 self.viewer.close_up = CloseUp::at(end, &self.viewer.wanted_keys);
             }
             return;
         }
         let is_watched = !self.step().plays_through()
-            || context.motion && matches!(self.viewer.mode, Mode::Lanes | Mode::Clock);
-        if direction == Direction::Forwards && !self.beats.is_empty() && is_watched {
+            || context.motion && matches!(self.viewer.mode, ViewerMode::Lanes | ViewerMode::Clock);
+        if direction == StepDirection::Forwards && !self.beats.is_empty() && is_watched {
             self.viewer.play(self.beats.start, context);
         } else {
             self.viewer.show(self.beats.end - 1);
         }
-        if direction == Direction::Back || !context.motion {
+        if direction == StepDirection::Back || !context.motion {
             self.viewer.finish();
         }
     }
@@ -180,16 +180,16 @@ impl StepPlayer {
     fn shows_step_picture(&self) -> bool {
         self.step().view
             == match self.viewer.mode {
-                Mode::Lanes if self.viewer.close_up.is_some() => View::CloseUp,
-                Mode::Lanes => View::Lanes,
-                Mode::Clock => View::Clock,
-                Mode::Map => View::Map,
+                ViewerMode::Lanes if self.viewer.close_up.is_some() => StepView::CloseUp,
+                ViewerMode::Lanes => StepView::Lanes,
+                ViewerMode::Clock => StepView::Clock,
+                ViewerMode::Map => StepView::Map,
                 _ => return false,
             }
     }
 
     /// Tells one way of looking from another.
-    fn way_of_looking(&self) -> (Discriminant<Mode>, bool) {
+    fn way_of_looking(&self) -> (Discriminant<ViewerMode>, bool) {
         (std::mem::discriminant(&self.viewer.mode), self.viewer.close_up.is_some())
     }
 
@@ -209,7 +209,7 @@ impl StepPlayer {
     pub fn go_back(&mut self) -> bool {
         let first = self.beats.start - usize::from(self.at == 0);
         let has_earlier = self.viewer.beat > first
-            && (self.viewer.shows_lanes() || matches!(self.viewer.mode, Mode::Clock));
+            && (self.viewer.shows_lanes() || matches!(self.viewer.mode, ViewerMode::Clock));
         if has_earlier {
             self.viewer.show(self.viewer.beat - 1);
         }
@@ -221,10 +221,10 @@ impl StepPlayer {
     pub fn update(&mut self, action: &Action, context: &mut Context) -> bool {
         let scene = self.scene.clone();
         let before = self.way_of_looking();
-        let takes_back = matches!(self.viewer.mode, Mode::Inspect(_))
+        let takes_back = matches!(self.viewer.mode, ViewerMode::Inspect(_))
             || self.viewer.stepping().is_some_and(|close_up| close_up.looks > 0);
         let returns = self.has_looked_away
-            && !matches!(self.viewer.mode, Mode::Schematic(_))
+            && !matches!(self.viewer.mode, ViewerMode::Schematic(_))
             && !self.viewer.is_trying_advice()
             && (*action == Action::Close || *action == Action::Back && !takes_back);
         let is_next = *action == Action::Next;

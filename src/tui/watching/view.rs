@@ -16,7 +16,7 @@ use crate::tui::panes::tables::TextTable;
 use crate::tui::panes::{chrome, code, compare, findings, inspect, plan, printed, tables, why};
 use crate::tui::stage::{self, ClockRun, Disclosure, Options};
 use crate::tui::watching::comparing::Comparing;
-use crate::tui::watching::viewer::{Mode, Viewer};
+use crate::tui::watching::viewer::{Viewer, ViewerMode};
 
 /// In a narrower window the clock takes the place of the plan too.
 const WIDTH_FOR_CLOCK_AND_PLAN: u16 = 110;
@@ -147,11 +147,11 @@ pub fn narrate(canvas: &mut Canvas, area: Rect, narration: &Narration, least_lin
 
 /// The lines that are kept for narration, so that the picture does not jump from step to step.
 fn narration_lines(area: Rect, viewer: &Viewer, show: &Show) -> u16 {
-    let needs_room = matches!(viewer.mode, Mode::Compare(_)) || show.always_shows_beats;
-    if matches!(viewer.mode, Mode::Map) {
+    let needs_room = matches!(viewer.mode, ViewerMode::Compare(_)) || show.always_shows_beats;
+    if matches!(viewer.mode, ViewerMode::Map) {
         return 0;
     }
-    if matches!(viewer.mode, Mode::Inspect(_)) && show.timeline.printed.is_some() {
+    if matches!(viewer.mode, ViewerMode::Inspect(_)) && show.timeline.printed.is_some() {
         return LINES_FOR_AN_OPERATOR;
     }
     let usual = match (area.height, needs_room) {
@@ -170,25 +170,25 @@ pub fn draw(
     show: &Show,
     mut narration: Narration,
 ) {
-    if let Mode::Schematic(schematic) = &viewer.mode {
+    if let ViewerMode::Schematic(schematic) = &viewer.mode {
         return schematic.draw(canvas, area);
     }
-    if let Mode::Page = viewer.mode {
+    if let ViewerMode::Page = viewer.mode {
         return draw_page(canvas, area, &narration, viewer.scroll);
     }
     let frame = viewer.frame(show.timeline);
-    if let Mode::Inspect(target) = viewer.mode {
+    if let ViewerMode::Inspect(target) = viewer.mode {
         let (title, lines) = inspect::describe(canvas.theme, frame, target, narration_width(area));
         narration = Narration { title, note: "Esc closes".to_owned(), lines, entries: None };
     }
-    if matches!(viewer.mode, Mode::Map) && show.always_shows_beats {
+    if matches!(viewer.mode, ViewerMode::Map) && show.always_shows_beats {
         narration.lines.clear();
     }
     let main = narrate(canvas, area, &narration, narration_lines(area, viewer, show));
     let has_strip =
         is_roomy(area) && show.has_panes && show.earlier_run.is_none() || show.always_shows_beats;
     match (show.zoom, &viewer.mode) {
-        (_, Mode::PlanText) if show.timeline.printed.is_some() => {
+        (_, ViewerMode::PlanText) if show.timeline.printed.is_some() => {
             plan::draw_text(canvas, main, frame, viewer.scroll);
         }
         // A question about a printed plan needs the plan, and not its findings.
@@ -200,19 +200,21 @@ pub fn draw(
         (Zoom::Plan | Zoom::Result, _) if show.hides_answers => plan::draw_hidden(canvas, main),
         (Zoom::Plan, _) => plan::draw(canvas, main, frame, viewer.selected_node()),
         (Zoom::Result, _) => tables::draw_result(canvas, main, frame),
-        (_, Mode::Compare(comparing)) => draw_comparison(canvas, main, comparing, show),
-        (_, Mode::Tables) => draw_tables(canvas, main, viewer, show),
-        (_, Mode::PlanText) if !show.hides_answers => {
+        (_, ViewerMode::Compare(comparing)) => draw_comparison(canvas, main, comparing, show),
+        (_, ViewerMode::Tables) => draw_tables(canvas, main, viewer, show),
+        (_, ViewerMode::PlanText) if !show.hides_answers => {
             plan::draw_text(canvas, main, frame, viewer.scroll);
         }
-        (_, Mode::Why) if !show.hides_answers => {
+        (_, ViewerMode::Why) if !show.hides_answers => {
             why::draw(canvas, main, frame, show.listing.language, viewer.scroll);
         }
-        (_, Mode::Map) if !show.hides_answers => draw_map(canvas, main, viewer, show),
-        (_, Mode::Clock) if area.width < WIDTH_FOR_CLOCK_AND_PLAN || show.earlier_run.is_some() => {
+        (_, ViewerMode::Map) if !show.hides_answers => draw_map(canvas, main, viewer, show),
+        (_, ViewerMode::Clock)
+            if area.width < WIDTH_FOR_CLOCK_AND_PLAN || show.earlier_run.is_some() =>
+        {
             draw_picture(canvas, main, viewer, show, has_strip);
         }
-        (Zoom::Stage, Mode::Lanes | Mode::Clock | Mode::Inspect(_)) => {
+        (Zoom::Stage, ViewerMode::Lanes | ViewerMode::Clock | ViewerMode::Inspect(_)) => {
             draw_picture(canvas, main, viewer, show, has_strip);
         }
         (Zoom::Stage | Zoom::All, _) => {
@@ -253,7 +255,9 @@ fn draw_comparison(canvas: &mut Canvas, area: Rect, comparing: &Comparing, show:
             let words = (format!("Nothing to show: {error}."), canvas.theme.text());
             canvas.lines(inside, &wrap(&[words], inside.width), 0);
         }
-        None => drop(canvas.pane(area, "Compare", "running both plans…")),
+        None => {
+            canvas.pane(area, "Compare", "running both plans…");
+        }
     }
 }
 
@@ -291,14 +295,14 @@ fn draw_picture(canvas: &mut Canvas, area: Rect, viewer: &Viewer, show: &Show, h
     }
     let options = Options {
         keys: show.spot,
-        row: if let Mode::Inspect(Target::Row(row)) = viewer.mode { Some(row) } else { None },
+        row: if let ViewerMode::Inspect(Target::Row(row)) = viewer.mode { Some(row) } else { None },
         sent: show.sent,
         hides_future: show.hides_answers,
         hides_hashes: !show.has_panes,
         ..Options::default()
     };
     let picture = match viewer.close_up {
-        None if matches!(viewer.mode, Mode::Clock)
+        None if matches!(viewer.mode, ViewerMode::Clock)
             && (!show.hides_answers || show.timeline.trace.is_real()) =>
         {
             let run = |timeline, title, now| ClockRun { timeline, title, now, shows_future: true };
@@ -385,8 +389,11 @@ fn lit_spans(frame: Frame, selected: Option<NodeId>, show: &Show) -> Vec<Span> {
 /// `paused`, and the speed if it is not the usual one, for the header.
 pub fn clock_status(canvas: &Canvas, viewer: &Viewer, speed: f32) -> Vec<Piece> {
     let speed = (speed != 1.0).then(|| format!("speed ×{speed}  "));
-    let viewer =
-        if let Mode::Schematic(schematic) = &viewer.mode { &schematic.viewer } else { viewer };
+    let viewer = if let ViewerMode::Schematic(schematic) = &viewer.mode {
+        &schematic.viewer
+    } else {
+        viewer
+    };
     viewer
         .is_paused
         .then(|| "paused  ".to_owned())

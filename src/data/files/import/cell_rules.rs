@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::columns::{self, Column};
+use super::columns::{self, SheetColumn};
 use super::dates::{self, Order};
 use super::numbers;
 use crate::error::{Error, Result};
@@ -40,7 +40,7 @@ impl CellRule {
 pub(super) fn decide(
     file: &str,
     header: &[String],
-    columns: &[Column],
+    columns: &[SheetColumn],
     delimiter: u8,
 ) -> Result<Vec<CellRule>> {
     let in_doubt = |index: usize, cell: &str, doubt: &str| {

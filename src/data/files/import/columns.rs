@@ -1,7 +1,7 @@
 //! What the cells of one column of a spreadsheet have in common.
 
 use super::dates::Dates;
-use super::numbers::{self, Spelling};
+use super::numbers::{self, NumberStyle};
 use crate::data::time;
 
 /// What people and spreadsheets write where a number or a date is missing.
@@ -12,8 +12,8 @@ const NO_VALUE: [&str; 14] = [
 
 /// A column, as far as it has been read.
 #[derive(Clone, Default)]
-pub(super) struct Column {
-    pub spelling: Spelling,
+pub(super) struct SheetColumn {
+    pub spelling: NumberStyle,
     pub dates: Dates,
     /// Whether any cell says that its value is missing, and whether any other is not an ISO date.
     pub has_gaps: bool,
@@ -25,7 +25,7 @@ pub(super) fn says_no_value(cell: &str) -> bool {
         && NO_VALUE.iter().any(|word| word.eq_ignore_ascii_case(cell))
 }
 
-impl Column {
+impl SheetColumn {
     pub fn see(&mut self, cell: &str) {
         if says_no_value(cell) {
             self.has_gaps = true;
@@ -50,7 +50,7 @@ impl Column {
 }
 
 /// Whether the first row has no number, and a word above a column that is all numbers below it.
-pub(super) fn looks_like_units(first: &[String], below: &[Column]) -> bool {
+pub(super) fn looks_like_units(first: &[String], below: &[SheetColumn]) -> bool {
     let is_word = |cell: &String| !cell.is_empty() && !says_no_value(cell);
     let mut cells = first.iter().zip(below);
     !first.iter().any(|cell| numbers::is_number(cell))

@@ -13,14 +13,14 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use serde_json::value::RawValue;
 
-pub use self::folders::{Entry, browse};
+pub use self::folders::{FolderEntry, browse};
 use super::{Disk, File, FileTable, Format, Options, compression};
 use crate::data::{DataType, Value, text};
 use crate::error::{Error, Result};
 use crate::limits::Budget;
 
 /// Told how much of the work is done, from 0 to 1.
-pub type Progress<'a> = dyn Fn(f32) + 'a;
+pub type ReportProgress<'a> = dyn Fn(f32) + 'a;
 
 const EXTENSIONS: [(&str, Format); 8] = [
     ("csv", Format::Csv),
@@ -43,7 +43,7 @@ fn format_of(path: &Path) -> Option<Format> {
 }
 
 /// A file, or a folder of part files.
-pub fn open(path: &Path, budget: &Budget, progress: &Progress) -> Result<FileTable> {
+pub fn open(path: &Path, budget: &Budget, progress: &ReportProgress) -> Result<FileTable> {
     for (log, format) in [("_delta_log", "Delta Lake"), (".hoodie", "Hudi")] {
         if path.join(log).is_dir() {
             return Err(Error::unsupported(format_args!(
@@ -62,7 +62,7 @@ pub fn from_files(
     location: &str,
     files: Vec<File>,
     budget: &Budget,
-    progress: &Progress,
+    progress: &ReportProgress,
 ) -> Result<FileTable> {
     let unknown = || {
         Error::file(format!("{location} is not a table that joinlab can read"))
@@ -96,7 +96,7 @@ fn clean(
     files: Vec<File>,
     format: Format,
     budget: &Budget,
-    progress: &Progress,
+    progress: &ReportProgress,
 ) -> Result<Cleaned> {
     /// The rest of the work is to find the columns' types.
     const SHARE_OF_WORK: f32 = 0.9;

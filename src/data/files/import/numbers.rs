@@ -4,7 +4,7 @@ const MARKS: [char; 2] = ['.', ','];
 
 /// What a column's cells have in common.
 #[derive(Clone, Default)]
-pub(super) struct Spelling {
+pub(super) struct NumberStyle {
     is_used: bool,
     /// For each of `MARKS`, whether some cell is no number if that is the decimal mark.
     rules_out: [bool; 2],
@@ -40,7 +40,7 @@ pub(super) fn plain(cell: &str, mark: char) -> String {
     cell.replace(|letter| is_group_mark(letter, mark), "").replace(mark, ".")
 }
 
-impl Spelling {
+impl NumberStyle {
     pub fn see(&mut self, cell: &str) {
         self.is_used |= !cell.is_empty();
         // A plus sign marks a telephone number, as a leading zero marks a code.
@@ -74,11 +74,11 @@ impl Spelling {
 
 /// The decimal mark of each column that has to be rewritten, or else a column and a cell that could be read both ways.
 pub(super) fn decimal_marks(
-    columns: &[Spelling],
+    columns: &[NumberStyle],
     delimiter: u8,
 ) -> Result<Vec<Option<char>>, (usize, String)> {
-    let of_file = columns.iter().find_map(Spelling::proven);
-    let decide = |(index, column): (usize, &Spelling)| {
+    let of_file = columns.iter().find_map(NumberStyle::proven);
+    let decide = |(index, column): (usize, &NumberStyle)| {
         let usual = (delimiter != b';' && !column.is_grouped).then_some('.');
         let mark = match (&column.marked, column.proven().or(of_file).or(usual)) {
             _ if column.rules_out == [true; 2] || column.is_code => return Ok(None),

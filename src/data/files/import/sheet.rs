@@ -7,7 +7,7 @@ use bytes::Bytes;
 use csv::{ReaderBuilder, StringRecord};
 
 use super::cell_rules::{self, CellRule};
-use super::columns::{self, Column};
+use super::columns::{self, SheetColumn};
 use super::numbers;
 use crate::data::text;
 use crate::error::{Error, Result};
@@ -167,7 +167,7 @@ pub(super) fn has_broken_line(clean: &[u8]) -> bool {
 
 /// What a first pass over the rows found.
 struct Survey {
-    columns: Vec<Column>,
+    columns: Vec<SheetColumn>,
     /// Whether there are no empty rows, and no spaces around cells.
     is_neat: bool,
 }
@@ -204,7 +204,7 @@ impl Layout<'_> {
     }
 
     fn survey(&self, width: usize, step: &dyn Fn(f32) -> Result<()>) -> Result<Survey> {
-        let mut columns = vec![Column::default(); width];
+        let mut columns = vec![SheetColumn::default(); width];
         let mut is_trimmed = true;
         // It is seen last, so that it can be compared with the rows below it.
         let mut first_row: Option<StringRecord> = None;

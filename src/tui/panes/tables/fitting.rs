@@ -21,7 +21,7 @@ pub(super) enum Headings {
 
 /// The columns that are shown.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct Fit {
+pub(super) struct FittedColumns {
     pub headings: Headings,
     /// Each one's place in the table, and its width.
     pub columns: Vec<(usize, u16)>,
@@ -72,7 +72,7 @@ pub(super) fn whole_width(table: &TextTable, headings: Headings) -> u16 {
     total(&column_widths(table, headings)).min(WIDEST_TABLE)
 }
 
-impl Fit {
+impl FittedColumns {
     pub fn new(table: &TextTable, room: u16, is_key: impl Fn(usize) -> bool) -> Self {
         let on_one_line = whole_width(table, Headings::OneLine);
         let gains_by_two =
@@ -97,7 +97,7 @@ impl Fit {
 mod tests {
     use super::*;
 
-    fn fit(room: u16) -> Fit {
+    fn fit(room: u16) -> FittedColumns {
         let texts = |cells: [&str; 3]| cells.map(str::to_owned).to_vec();
         let table = TextTable {
             name: String::new(),
@@ -105,7 +105,7 @@ mod tests {
             header: texts(["remark", "item", "customer_id"]),
             rows: vec![texts(["delivered to a neighbour", "tea", "C-1000000000007"])],
         };
-        Fit::new(&table, room, |column| column == 2)
+        FittedColumns::new(&table, room, |column| column == 2)
     }
 
     #[test]

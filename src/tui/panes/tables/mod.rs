@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
 
-use self::fitting::{Fit, Headings};
+use self::fitting::{FittedColumns, Headings};
 use crate::data::Value;
 use crate::script::Collected;
 use crate::timeline::{Frame, JoinPlay, Timeline};
@@ -73,7 +73,7 @@ fn key_names(timeline: &Timeline) -> Vec<&str> {
         .collect()
 }
 
-fn line(cells: &[String], fit: &Fit, style: impl Fn(usize, &str) -> Style) -> Vec<Piece> {
+fn line(cells: &[String], fit: &FittedColumns, style: impl Fn(usize, &str) -> Style) -> Vec<Piece> {
     let cell = |(place, &(column, room)): (usize, &(usize, u16))| {
         let text = shorten(&cells[column], room);
         let gap = " ".repeat(if place == 0 { 0 } else { fit.gap.into() });
@@ -97,7 +97,7 @@ fn draw_table(
     let is_key = |column: usize| keys.contains(&table.header[column].as_str());
     let margin = u16::from(table.box_width(Headings::OneLine) + 2 <= area.width);
     let inside = area.inner(ratatui::layout::Margin::new(1 + margin, 1));
-    let fit = Fit::new(table, inside.width, is_key);
+    let fit = FittedColumns::new(table, inside.width, is_key);
     let note = match table.header.len() - fit.columns.len() {
         0 => table.note.clone(),
         left_out => format!("+{}", crate::words::count(left_out as u64, "column")),

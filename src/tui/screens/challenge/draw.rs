@@ -9,7 +9,7 @@ use crate::tui::app::Context;
 use crate::tui::drawing::canvas::{Canvas, Piece, split_top};
 use crate::tui::drawing::theme::Theme;
 use crate::tui::panes::chrome;
-use crate::tui::screens::lesson::attempt::{Attempt, Input};
+use crate::tui::screens::lesson::attempt::{AnswerInput, Attempt};
 use crate::tui::screens::lesson::workbench;
 use crate::tui::watching::step_player::StepPlayer;
 use crate::tui::watching::view::{self, Narration};
@@ -54,7 +54,7 @@ pub(super) fn draw(screen: &ChallengeScreen, canvas: &mut Canvas, area: Rect, co
             narrator.solution(lesson.map(|lesson| context.course.heading(lesson)))
         }
     };
-    if let (Phase::Editing, Input::Editor(editor)) = (screen.phase, &attempt.input) {
+    if let (Phase::Editing, AnswerInput::Editor(editor)) = (screen.phase, &attempt.input) {
         let main = view::narrate(canvas, body, &narration, LEAST_LINES_UNDER_EDITOR);
         return workbench::draw(canvas, main, player, editor, attempt);
     }

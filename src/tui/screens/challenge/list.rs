@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 
 use super::ChallengeScreen;
 use crate::course::marking::Stars;
-use crate::course::{Lesson, Place, Prose};
+use crate::course::{Lesson, LessonStep, Prose};
 use crate::tui::app::{Context, Navigation};
 use crate::tui::drawing::canvas::{Canvas, padded, split_top};
 use crate::tui::keys::{self, Action, Binding};
@@ -28,7 +28,7 @@ pub(in crate::tui::screens) struct ChallengeList {
 
 impl ChallengeList {
     /// Opens on the given challenge, or else on the first that has stars left to earn.
-    pub fn open(at: Option<&Place>, context: &mut Context) -> Box<dyn Screen> {
+    pub fn open(at: Option<&LessonStep>, context: &mut Context) -> Box<dyn Screen> {
         let is_wanted = |challenge: &Arc<Lesson>| match at {
             Some(place) => place.lesson.id == challenge.id,
             None => context.progress.stars_for(challenge) < Stars::ALL,
@@ -54,7 +54,7 @@ impl Screen for ChallengeList {
         match context.course.challenges.get(self.selected).cloned() {
             _ if action == Action::Close => Navigation::Leave,
             Some(lesson) if is_choice(&action) => {
-                Navigation::Open(ChallengeScreen::open(Place { lesson, index: 0 }, context))
+                Navigation::Open(ChallengeScreen::open(LessonStep { lesson, index: 0 }, context))
             }
             _ => {
                 self.resume(context);

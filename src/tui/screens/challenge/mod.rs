@@ -15,19 +15,19 @@ use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
 pub(super) use self::list::ChallengeList;
-use super::lesson::attempt::{Attempt, Feedback, Input};
+use super::lesson::attempt::{AnswerInput, Attempt, Feedback};
 use super::{LessonScreen, Screen};
 use crate::course::marking::{PreparedQuestion, Trial};
-use crate::course::progress::Change;
-use crate::course::{Place, Scene};
+use crate::course::progress::ProgressChange;
+use crate::course::{LessonStep, Scene};
 use crate::experiment::Rival;
 use crate::tui::app::{Context, Navigation};
 use crate::tui::drawing::canvas::Canvas;
-use crate::tui::keys::{self, Action, Binding, Key};
-use crate::tui::runtime::jobs::{Done, Job, Message, Ticket};
-use crate::tui::watching::comparing::{Comparing, Figure};
+use crate::tui::keys::{self, Action, Binding, KeyPress};
+use crate::tui::runtime::jobs::{Done, EngineWork, Message, Ticket};
+use crate::tui::watching::comparing::{Comparing, RacePicture};
 use crate::tui::watching::step_loader::{Data, Received, StepLoader};
-use crate::tui::watching::viewer::Mode;
+use crate::tui::watching::viewer::ViewerMode;
 
 /// A challenge that is being solved.
 pub(super) struct ChallengeScreen {
@@ -49,7 +49,7 @@ enum Phase {
 }
 
 impl ChallengeScreen {
-    pub fn open(place: Place, context: &mut Context) -> Box<dyn Screen> {
+    pub fn open(place: LessonStep, context: &mut Context) -> Box<dyn Screen> {
         let loader = StepLoader::new(vec![place], 0, Data::Seeded(0), context);
         Box::new(Self { loader, attempt: None, phase: Phase::WatchingOldJob, has_tried: false })
     }
@@ -93,7 +93,7 @@ impl ChallengeScreen {
         let last = scene.timeline().beats.len() - 1;
         player.watch(scene);
         player.viewer.show(last);
-        player.viewer.set_mode(Mode::Clock);
+        player.viewer.set_mode(ViewerMode::Clock);
     }
 
     fn go_to(&mut self, phase: Phase, context: &mut Context) {
@@ -114,7 +114,7 @@ impl ChallengeScreen {
                         &old_job.experiment,
                         rival,
                         race,
-                        Figure::Clock,
+                        RacePicture::Clock,
                         context,
                     ));
                 }
@@ -130,8 +130,10 @@ impl ChallengeScreen {
         let answer_key = self.question().map(|question| question.key.clone());
         if let (Some(answer_key), Some(attempt)) = (answer_key, &mut self.attempt) {
             let given = attempt.given(&answer_key);
-            attempt.pending =
-                Some((context.start(Job::Try(Box::new((answer_key, given)))), wants_verdict));
+            attempt.pending = Some((
+                context.start(EngineWork::Try(Box::new((answer_key, given)))),
+                wants_verdict,
+            ));
         }
     }
 
@@ -151,7 +153,7 @@ impl ChallengeScreen {
         attempt.feedback = Feedback::Verdict(verdict);
         self.has_tried = true;
         if has_race {
-            context.record(Change::Earned {
+            context.record(ProgressChange::Earned {
                 question: self.loader.place().question_id().to_owned(),
                 stars,
             });
@@ -165,13 +167,13 @@ impl ChallengeScreen {
             return Navigation::Stay;
         };
         let before = attempt.given(&answer_key);
-        let Input::Editor(editor) = &mut attempt.input else { return Navigation::Stay };
+        let AnswerInput::Editor(editor) = &mut attempt.input else { return Navigation::Stay };
         let route = editor.update(action, context);
         let draft = attempt.given(&answer_key);
         if draft != before {
             attempt.feedback = Feedback::None;
             if let Some(question) = self.attempt.as_ref().map(|attempt| self.draft_key(attempt)) {
-                context.record(Change::Typed { question, draft });
+                context.record(ProgressChange::Typed { question, draft });
             }
             self.run(false, context);
         }
@@ -197,7 +199,7 @@ impl ChallengeScreen {
     fn open_lesson(&self, context: &mut Context) -> Navigation {
         let lesson = self.lesson_id().and_then(|id| context.course.lesson(id)).cloned();
         lesson.map_or(Navigation::Stay, |lesson| {
-            Navigation::Open(LessonScreen::learn(&Place { lesson, index: 0 }, context))
+            Navigation::Open(LessonScreen::learn(&LessonStep { lesson, index: 0 }, context))
         })
     }
 
@@ -207,13 +209,13 @@ impl ChallengeScreen {
         let next =
             context.course.challenges.iter().skip_while(|other| other.id != *id).nth(1).cloned();
         next.map_or(Navigation::Leave, |lesson| {
-            Navigation::Replace(Self::open(Place { lesson, index: 0 }, context))
+            Navigation::Replace(Self::open(LessonStep { lesson, index: 0 }, context))
         })
     }
 
     fn is_in_a_pane(&self) -> bool {
         let mode = self.loader.player.as_ref().map(|player| &player.viewer.mode);
-        matches!(mode, Some(Mode::Why | Mode::PlanText | Mode::Inspect(_)))
+        matches!(mode, Some(ViewerMode::Why | ViewerMode::PlanText | ViewerMode::Inspect(_)))
     }
 }
 
@@ -234,8 +236,8 @@ impl Screen for ChallengeScreen {
                     keys::CHECK.saying("race", "Check the rows, and race the old job (also F5)"),
                 );
                 bindings.push(keys::CLOSE.saying("old job", "Look at the old job again"));
-                bindings.extend(hint.map(|hint| hint.on(&[Key::Plain(KeyCode::F(3))], "F3")));
-                bindings.push(keys::LANGUAGE.on(&[Key::Control('l')], "Ctrl-L"));
+                bindings.extend(hint.map(|hint| hint.on(&[KeyPress::Plain(KeyCode::F(3))], "F3")));
+                bindings.push(keys::LANGUAGE.on(&[KeyPress::Control('l')], "Ctrl-L"));
                 bindings.push(keys::EDITING.unlisted());
                 return [&bindings[..], &keys::WHILE_TYPING].concat();
             }
@@ -291,7 +293,7 @@ impl Screen for ChallengeScreen {
         match (self.phase, &action) {
             (_, Action::Language) => {
                 context.switch_language();
-                context.record(Change::Language(context.language));
+                context.record(ProgressChange::Language(context.language));
                 self.loader.prepare(context);
             }
             (_, Action::Hint) => self.next_hint(),

@@ -2,20 +2,20 @@
 
 use crossterm::event::KeyCode;
 
-use super::attempt::{Attempt, Feedback, Input, ways_out};
+use super::attempt::{AnswerInput, Attempt, Feedback, ways_out};
 use super::{LessonScreen, Purpose};
 use crate::course::marking::{Given, PreparedQuestion, Verdict};
-use crate::course::progress::Change;
-use crate::course::{StepScene, View};
+use crate::course::progress::ProgressChange;
+use crate::course::{StepScene, StepView};
 use crate::limits::Budget;
 use crate::timeline::BeatKind;
 use crate::tui::app::{Context, Navigation};
-use crate::tui::keys::{self, Action, Binding, Key};
-use crate::tui::runtime::jobs::{Done, Job, Ticket};
+use crate::tui::keys::{self, Action, Binding, KeyPress};
+use crate::tui::runtime::jobs::{Done, EngineWork, Ticket};
 use crate::tui::stage::CloseUp;
-use crate::tui::watching::step_player::Direction;
+use crate::tui::watching::step_player::StepDirection;
 use crate::tui::watching::viewer::MOST_TEXT_SCROLL;
-use crate::tui::watching::viewer::Mode;
+use crate::tui::watching::viewer::ViewerMode;
 
 impl LessonScreen {
     /// The step, its question and the attempt at it. The steps are shared, so that `self` stays
@@ -100,7 +100,7 @@ impl LessonScreen {
     /// Puts the close-up where the student's moves have brought it.
     fn show_moves(&mut self) {
         let moves = self.with_attempt(|step, _, attempt| match &attempt.input {
-            Input::Moves(moves) => Some(CloseUp::after_moves(step.driving()?, moves.len())),
+            AnswerInput::Moves(moves) => Some(CloseUp::after_moves(step.driving()?, moves.len())),
             _ => None,
         });
         if let (Some(close_up), Some(player)) = (moves.flatten(), &mut self.loader.player) {
@@ -113,7 +113,7 @@ impl LessonScreen {
         let is_homework = matches!(self.purpose, Purpose::Homework(_));
         let verdict = self.with_attempt(|step, question, attempt| {
             let verdict = question.key.mark(&attempt.given(&question.key), &Budget::default());
-            let Input::Moves(moves) = &attempt.input else { return None };
+            let AnswerInput::Moves(moves) = &attempt.input else { return None };
             let is_whole = moves.len() == step.driving()?.moves.len();
             attempt.feedback = Feedback::None;
             verdict.ok().filter(|_| is_whole || !is_homework)
@@ -122,7 +122,7 @@ impl LessonScreen {
             let takes_back = !verdict.right && !is_homework;
             self.judge(Ok(verdict), context);
             self.with_attempt(|_, _, attempt| match &mut attempt.input {
-                Input::Moves(moves) if takes_back && !attempt.is_settled => _ = moves.pop(),
+                AnswerInput::Moves(moves) if takes_back && !attempt.is_settled => _ = moves.pop(),
                 _ => {}
             });
         }
@@ -132,7 +132,8 @@ impl LessonScreen {
     pub(super) fn run(&mut self, wants_verdict: bool, context: &mut Context) {
         self.with_attempt(|step, question, attempt| {
             if step.is_run_by_student() && !attempt.is_settled {
-                let job = Job::Try(Box::new((question.key.clone(), attempt.given(&question.key))));
+                let job =
+                    EngineWork::Try(Box::new((question.key.clone(), attempt.given(&question.key))));
                 attempt.pending = Some((context.start(job), wants_verdict));
             }
         });
@@ -163,8 +164,8 @@ impl LessonScreen {
             });
             player.watch(scene);
             player.viewer.show(fetched.unwrap_or(last));
-            if player.step().view == View::Clock {
-                player.viewer.set_mode(Mode::Clock);
+            if player.step().view == StepView::Clock {
+                player.viewer.set_mode(ViewerMode::Clock);
             }
             player.viewer.scroll = scroll;
         }
@@ -182,7 +183,7 @@ impl LessonScreen {
             attempt.feedback = match (verdict, &purpose) {
                 (Err(problem), _) => return attempt.feedback = Feedback::Note(problem),
                 (Ok(_), Purpose::Homework(homework)) => {
-                    context.record(Change::Homework {
+                    context.record(ProgressChange::Homework {
                         key: homework.key(&step.place),
                         given: given.clone(),
                     });
@@ -205,7 +206,12 @@ impl LessonScreen {
                     let seed = step.variant.seed;
                     let right = verdict.right;
                     if !matches!(purpose, Purpose::Rehearsal { .. }) {
-                        context.record(Change::Answered { question: id, given, seed, right });
+                        context.record(ProgressChange::Answered {
+                            question: id,
+                            given,
+                            seed,
+                            right,
+                        });
                     }
                     // A prediction is a guess, to be settled by watching. An exercise can be tried
                     // again.
@@ -214,18 +220,19 @@ impl LessonScreen {
                     Feedback::Verdict(verdict)
                 }
             };
-            if let Input::Field(typed) = &mut attempt.input {
+            if let AnswerInput::Field(typed) = &mut attempt.input {
                 typed.clear();
-                context.record(Change::Typed { question: draft_key, draft: Given::default() });
+                context
+                    .record(ProgressChange::Typed { question: draft_key, draft: Given::default() });
             }
         });
         if self.open_question().is_none() {
-            self.reveal(Direction::Forwards, context);
+            self.reveal(StepDirection::Forwards, context);
         }
     }
 
     /// Plays what really happens: the student's own run if it was right, and else the lesson's.
-    pub(super) fn reveal(&mut self, direction: Direction, context: &mut Context) {
+    pub(super) fn reveal(&mut self, direction: StepDirection, context: &mut Context) {
         let right = self
             .question()
             .map(|(_, attempt)| attempt)
@@ -257,11 +264,11 @@ impl LessonScreen {
                 _ => {}
             }
             let asks = attempt.enter(action, &question.key);
-            if let (Input::Editor(editor), true) = (&mut attempt.input, attempt.is_typing) {
+            if let (AnswerInput::Editor(editor), true) = (&mut attempt.input, attempt.is_typing) {
                 route = editor.update(action, context);
             }
-            let scrolls = matches!(attempt.input, Input::Field(_))
-                || matches!(attempt.input, Input::Editor(_)) && !attempt.is_typing;
+            let scrolls = matches!(attempt.input, AnswerInput::Field(_))
+                || matches!(attempt.input, AnswerInput::Editor(_)) && !attempt.is_typing;
             let given = attempt.given(&question.key);
             (asks, scrolls, Some(given).filter(|given| *given != before))
         });
@@ -285,7 +292,7 @@ impl LessonScreen {
             self.keep(given, context);
         }
         match (self.open_question(), &self.loader.player) {
-            (None, _) => self.reveal(Direction::Forwards, context),
+            (None, _) => self.reveal(StepDirection::Forwards, context),
             (Some(_), Some(player)) if asks && player.step().is_run_by_student() => {
                 self.run(true, context);
             }
@@ -308,10 +315,11 @@ impl LessonScreen {
         match &self.purpose {
             Purpose::Rehearsal { .. } | Purpose::Interview => {}
             purpose => {
-                context.record(Change::Typed { question, draft: given.clone() });
+                context.record(ProgressChange::Typed { question, draft: given.clone() });
                 // Code that was written and never checked must still be handed in.
                 if let (Purpose::Homework(homework), true) = (purpose, runs) {
-                    context.record(Change::Homework { key: homework.key(&step.place), given });
+                    context
+                        .record(ProgressChange::Homework { key: homework.key(&step.place), given });
                 }
             }
         }
@@ -349,7 +357,7 @@ impl LessonScreen {
                 ),
             };
         let help =
-            if attempt.is_typing { help.on(&[Key::Plain(KeyCode::Tab)], "Tab") } else { help };
+            if attempt.is_typing { help.on(&[KeyPress::Plain(KeyCode::Tab)], "Tab") } else { help };
         let mut bindings = attempt.bindings();
         let has_help = question.is_exercise || attempt.hints < question.hints.len();
         bindings.extend((has_help && !matches!(self.purpose, Purpose::Interview)).then_some(help));
@@ -357,15 +365,15 @@ impl LessonScreen {
         if !attempt.is_typing {
             return [&bindings[..], ending].concat();
         }
-        let language = keys::LANGUAGE.on(&[Key::Control('l')], "Ctrl-L");
+        let language = keys::LANGUAGE.on(&[KeyPress::Control('l')], "Ctrl-L");
         let endings = match attempt.input {
-            Input::Editor(_) => [language, keys::WHILE_TYPING[1].clone()],
+            AnswerInput::Editor(_) => [language, keys::WHILE_TYPING[1].clone()],
             _ => [
                 language.unlisted(),
-                keys::QUIT.on(&[Key::Control('c'), Key::Control('q')], "Ctrl-C"),
+                keys::QUIT.on(&[KeyPress::Control('c'), KeyPress::Control('q')], "Ctrl-C"),
             ],
         };
-        let glossary = keys::GLOSSARY.on(&[Key::Plain(KeyCode::F(2))], "F2").unlisted();
+        let glossary = keys::GLOSSARY.on(&[KeyPress::Plain(KeyCode::F(2))], "F2").unlisted();
         [
             &bindings[..],
             &[endings[0].clone(), glossary, keys::WHILE_TYPING[0].clone(), endings[1].clone()],

@@ -3,12 +3,12 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use crate::course::marking::{
-    AnswerKey, Driving, Given, PreparedQuestion, Routing, Trial, Verdict,
+    AnswerKey, Driving, Given, PreparedQuestion, RouteQuestion, Trial, Verdict,
 };
 use crate::script::Language;
 use crate::tui::drawing::canvas::Target;
 use crate::tui::editor::Editor;
-use crate::tui::keys::{self, Action, Binding, Key};
+use crate::tui::keys::{self, Action, Binding, KeyPress};
 use crate::tui::runtime::jobs::Ticket;
 use crate::tui::screens::picked;
 
@@ -16,7 +16,7 @@ const LONGEST_FIELD: usize = 40;
 
 /// The state of one question on the screen.
 pub struct Attempt {
-    pub input: Input,
+    pub input: AnswerInput,
     pub language: Language,
     /// Whether keys are text.
     pub is_typing: bool,
@@ -33,7 +33,7 @@ pub struct Attempt {
 }
 
 /// What the student has entered, in the form that the question takes.
-pub enum Input {
+pub enum AnswerInput {
     Option(usize),
     Field(String),
     /// A partition for each key so far.
@@ -63,20 +63,20 @@ impl Attempt {
     pub fn new(question: &PreparedQuestion, language: Language, draft: Option<&str>) -> Self {
         let typed = draft.map_or_else(|| question.key.starter(language), str::to_owned);
         let input = match &question.key {
-            AnswerKey::Choose(choosing) => {
-                Input::Option(typed.parse().unwrap_or(1usize).clamp(1, choosing.options.len()) - 1)
-            }
-            AnswerKey::Type(_) => Input::Field(typed),
-            AnswerKey::Route(_) => Input::Routes(typed),
-            AnswerKey::Drive(_) => Input::Moves(Vec::new()),
-            AnswerKey::Tune(tuning) => Input::Dials {
+            AnswerKey::Choose(choosing) => AnswerInput::Option(
+                typed.parse().unwrap_or(1usize).clamp(1, choosing.options.len()) - 1,
+            ),
+            AnswerKey::Type(_) => AnswerInput::Field(typed),
+            AnswerKey::Route(_) => AnswerInput::Routes(typed),
+            AnswerKey::Drive(_) => AnswerInput::Moves(Vec::new()),
+            AnswerKey::Tune(tuning) => AnswerInput::Dials {
                 selected: 0,
                 values: tuning.read(&typed).or_else(|_| tuning.read("")).unwrap_or_default(),
             },
-            AnswerKey::Code(_) => Input::Editor(Box::new(Editor::at_end(&typed, language))),
+            AnswerKey::Code(_) => AnswerInput::Editor(Box::new(Editor::at_end(&typed, language))),
         };
-        let is_typing = matches!(input, Input::Field(_) | Input::Editor(_));
-        let is_untouched = matches!(input, Input::Editor(_))
+        let is_typing = matches!(input, AnswerInput::Field(_) | AnswerInput::Editor(_));
+        let is_untouched = matches!(input, AnswerInput::Editor(_))
             && draft.is_none_or(|draft| draft == question.key.starter(language));
         Self {
             is_untouched,
@@ -93,14 +93,14 @@ impl Attempt {
 
     pub fn given(&self, answer_key: &AnswerKey) -> Given {
         let typed = match (&self.input, answer_key) {
-            (Input::Option(index), _) => (index + 1).to_string(),
-            (Input::Field(typed) | Input::Routes(typed), _) => typed.clone(),
-            (Input::Moves(moves), _) => {
+            (AnswerInput::Option(index), _) => (index + 1).to_string(),
+            (AnswerInput::Field(typed) | AnswerInput::Routes(typed), _) => typed.clone(),
+            (AnswerInput::Moves(moves), _) => {
                 moves.iter().map(u32::to_string).collect::<Vec<_>>().join(" ")
             }
-            (Input::Dials { values, .. }, AnswerKey::Tune(tuning)) => tuning.write(values),
-            (Input::Dials { .. }, _) => String::new(),
-            (Input::Editor(editor), _) => editor.text().to_owned(),
+            (AnswerInput::Dials { values, .. }, AnswerKey::Tune(tuning)) => tuning.write(values),
+            (AnswerInput::Dials { .. }, _) => String::new(),
+            (AnswerInput::Editor(editor), _) => editor.text().to_owned(),
         };
         Given { typed, language: self.language }
     }
@@ -114,25 +114,25 @@ impl Attempt {
         let answer = keys::CHOOSE.saying("answer", "Give this answer");
         let scroll = [keys::UP.saying("", "Scroll"), keys::DOWN];
         match (&self.input, self.is_typing) {
-            (Input::Option(_), _) => vec![keys::UP, keys::DOWN, answer],
-            (Input::Field(_), true) => [&[answer][..], &scroll].concat(),
-            (Input::Field(_), false) => {
+            (AnswerInput::Option(_), _) => vec![keys::UP, keys::DOWN, answer],
+            (AnswerInput::Field(_), true) => [&[answer][..], &scroll].concat(),
+            (AnswerInput::Field(_), false) => {
                 [&[answer.saying("type", "Type an answer")][..], &scroll].concat()
             }
-            (Input::Routes(_), _) => vec![keys::SEND, answer],
-            (Input::Moves(_), _) => vec![keys::MOVE],
-            (Input::Dials { .. }, _) => {
+            (AnswerInput::Routes(_), _) => vec![keys::SEND, answer],
+            (AnswerInput::Moves(_), _) => vec![keys::MOVE],
+            (AnswerInput::Dials { .. }, _) => {
                 vec![keys::UP, keys::DOWN, keys::TURN_DOWN, keys::TURN_UP, answer]
             }
-            (Input::Editor(_), true) if self.is_untouched => {
+            (AnswerInput::Editor(_), true) if self.is_untouched => {
                 vec![
                     keys::CHOOSE.saying("edit", "Give the arrow keys to the editor"),
                     keys::CHECK,
                     keys::EDITING.unlisted(),
                 ]
             }
-            (Input::Editor(_), true) => vec![keys::CHECK, keys::EDITING.unlisted()],
-            (Input::Editor(_), false) => {
+            (AnswerInput::Editor(_), true) => vec![keys::CHECK, keys::EDITING.unlisted()],
+            (AnswerInput::Editor(_), false) => {
                 [&[answer.saying("edit", "Edit the code"), keys::CHECK][..], &scroll].concat()
             }
         }
@@ -142,7 +142,7 @@ impl Attempt {
     pub fn frees_arrows(&self) -> bool {
         !self.is_typing
             || self.is_untouched
-            || matches!(&self.input, Input::Field(typed) if typed.is_empty())
+            || matches!(&self.input, AnswerInput::Field(typed) if typed.is_empty())
     }
 
     /// Changes what is entered. Gives whether the action asks for it to be marked.
@@ -153,16 +153,16 @@ impl Attempt {
         );
         self.is_untouched &= !edits;
         match (&mut self.input, answer_key, action) {
-            (Input::Moves(moves), AnswerKey::Drive(driving), _) => {
+            (AnswerInput::Moves(moves), AnswerKey::Drive(driving), _) => {
                 return drive(moves, driving, action);
             }
             (_, _, Action::Check) => return true,
-            (Input::Editor(_), _, Action::Choose) => self.is_typing = true,
-            (Input::Field(_), _, Action::Choose) if !self.is_typing => {
+            (AnswerInput::Editor(_), _, Action::Choose) => self.is_typing = true,
+            (AnswerInput::Field(_), _, Action::Choose) if !self.is_typing => {
                 self.is_typing = true;
             }
             (_, _, Action::Choose) => return true,
-            (Input::Option(selected), AnswerKey::Choose(choosing), _) => {
+            (AnswerInput::Option(selected), AnswerKey::Choose(choosing), _) => {
                 let before = *selected;
                 *selected = match typed_letter(action).and_then(|letter| letter.to_digit(10)) {
                     Some(digit @ 1..) => (digit as usize).min(choosing.options.len()) - 1,
@@ -170,15 +170,17 @@ impl Attempt {
                 };
                 return matches!(action, Action::Click(Target::Entry(_), _)) && before == *selected;
             }
-            (Input::Field(typed), _, _) => {
+            (AnswerInput::Field(typed), _, _) => {
                 self.is_typing |=
                     typed_letter(action).is_some_and(|letter| letter.is_ascii_digit());
                 if self.is_typing {
                     type_into(typed, action);
                 }
             }
-            (Input::Routes(typed), AnswerKey::Route(routing), _) => route(typed, routing, action),
-            (Input::Dials { selected, values }, AnswerKey::Tune(tuning), _) => {
+            (AnswerInput::Routes(typed), AnswerKey::Route(routing), _) => {
+                route(typed, routing, action);
+            }
+            (AnswerInput::Dials { selected, values }, AnswerKey::Tune(tuning), _) => {
                 *selected = picked(*selected, action, values.len());
                 let is_clicked = matches!(action, Action::Click(Target::Entry(_), _));
                 let by = if let Action::Turn(by) = action { *by } else { i8::from(is_clicked) };
@@ -188,15 +190,15 @@ impl Attempt {
                     &all[(place + all.len()).saturating_add_signed(by.into()) % all.len()].0,
                 );
             }
-            (Input::Editor(_), _, Action::Click(Target::Line(..), _) | Action::Paste(_)) => {
+            (AnswerInput::Editor(_), _, Action::Click(Target::Line(..), _) | Action::Paste(_)) => {
                 self.is_typing = true;
             }
             (
-                Input::Editor(_)
-                | Input::Option(_)
-                | Input::Routes(_)
-                | Input::Moves(_)
-                | Input::Dials { .. },
+                AnswerInput::Editor(_)
+                | AnswerInput::Option(_)
+                | AnswerInput::Routes(_)
+                | AnswerInput::Moves(_)
+                | AnswerInput::Dials { .. },
                 ..,
             ) => {}
         }
@@ -217,7 +219,9 @@ fn typed_letter(action: &Action) -> Option<char> {
 
 fn type_into(typed: &mut String, action: &Action) {
     match action {
-        Action::Edit(key) if key.code == KeyCode::Backspace => drop(typed.pop()),
+        Action::Edit(key) if key.code == KeyCode::Backspace => {
+            typed.pop();
+        }
         Action::Paste(text) => typed
             .extend(text.trim().chars().filter(|letter| !letter.is_control()).take(LONGEST_FIELD)),
         _ => typed.extend(typed_letter(action)),
@@ -241,8 +245,8 @@ fn drive(moves: &mut Vec<u32>, driving: &Driving, action: &Action) -> bool {
 }
 
 /// With ten partitions or fewer, one digit sends a key. With more, a space ends each number.
-fn route(typed: &mut String, routing: &Routing, action: &Action) {
-    let is_full = Routing::read(typed).len() >= routing.keys.len() && typed.ends_with(' ');
+fn route(typed: &mut String, routing: &RouteQuestion, action: &Action) {
+    let is_full = RouteQuestion::read(typed).len() >= routing.keys.len() && typed.ends_with(' ');
     let sends = matches!(action, Action::Click(Target::Lane(_), _))
         || typed_letter(action).is_some_and(|letter| letter.is_ascii_digit());
     // Once every key has been sent, the next one starts again from the first.
@@ -265,13 +269,13 @@ fn route(typed: &mut String, routing: &Routing, action: &Action) {
 
 /// The keys that leave a question: on to its answer, back, and out.
 pub fn ways_out(attempt: &Attempt, next: Binding) -> Vec<Binding> {
-    let takes_space = attempt.is_typing || matches!(attempt.input, Input::Routes(_));
+    let takes_space = attempt.is_typing || matches!(attempt.input, AnswerInput::Routes(_));
     let next = if takes_space {
-        next.on(&[Key::Plain(KeyCode::Right), Key::Plain(KeyCode::PageDown)], "→")
+        next.on(&[KeyPress::Plain(KeyCode::Right), KeyPress::Plain(KeyCode::PageDown)], "→")
     } else {
         next
     };
-    let close = if attempt.is_typing && matches!(attempt.input, Input::Editor(_)) {
+    let close = if attempt.is_typing && matches!(attempt.input, AnswerInput::Editor(_)) {
         keys::CLOSE.saying("leave editor", "Leave the editor, so that letters are keys again")
     } else if attempt.is_typing {
         keys::CLOSE.saying("stop typing", "Stop typing")

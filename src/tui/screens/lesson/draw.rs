@@ -2,10 +2,10 @@
 
 use ratatui::layout::Rect;
 
-use super::attempt::{Attempt, Input};
+use super::attempt::{AnswerInput, Attempt};
 use super::{LessonScreen, Purpose, question, workbench};
-use crate::course::marking::{AnswerKey, Routing};
-use crate::course::{StepScene, View};
+use crate::course::marking::{AnswerKey, RouteQuestion};
+use crate::course::{StepScene, StepView};
 use crate::timeline::BeatKind;
 use crate::tui::app::Context;
 use crate::tui::drawing::canvas::{Canvas, Piece, split_top, wrap};
@@ -13,7 +13,7 @@ use crate::tui::drawing::theme::Theme;
 use crate::tui::panes::{chrome, inspect};
 use crate::tui::watching::step_player::StepPlayer;
 use crate::tui::watching::view::{self, Narration, Zoom};
-use crate::tui::watching::viewer::Mode;
+use crate::tui::watching::viewer::ViewerMode;
 
 pub(super) fn draw(screen: &LessonScreen, canvas: &mut Canvas, area: Rect, context: &Context) {
     let (header, body) = split_top(area, 1);
@@ -32,22 +32,25 @@ pub(super) fn draw(screen: &LessonScreen, canvas: &mut Canvas, area: Rect, conte
     let mut show = player.show(screen.open_question().is_some());
     let (spot, sent);
     match open.map(|(question, attempt)| (&question.key, attempt, &attempt.input)) {
-        Some((_, attempt, Input::Editor(editor))) => {
+        Some((_, attempt, AnswerInput::Editor(editor))) => {
             let main = view::narrate(canvas, body, &narration, 3);
             return workbench::draw(canvas, main, player, editor, attempt);
         }
         // The plan is what a setting changes, so it stays in view.
-        Some((AnswerKey::Tune(tuning), attempt, Input::Dials { .. })) => {
+        Some((AnswerKey::Tune(tuning), attempt, AnswerInput::Dials { .. })) => {
             show.hides_answers = attempt.trial.is_none();
-            let untouched = tuning.untouched.as_ref().filter(|_| player.step().view == View::Clock);
+            let untouched =
+                tuning.untouched.as_ref().filter(|_| player.step().view == StepView::Clock);
             show.earlier_run = untouched.map(|scene| scene.timeline());
         }
-        Some((_, _, Input::Moves(_))) => (show.asks_for_move, show.zoom) = (true, Zoom::Stage),
-        Some((AnswerKey::Route(routing), _, Input::Routes(typed))) => {
+        Some((_, _, AnswerInput::Moves(_))) => {
+            (show.asks_for_move, show.zoom) = (true, Zoom::Stage);
+        }
+        Some((AnswerKey::Route(routing), _, AnswerInput::Routes(typed))) => {
             let keys = routing.keys.iter().map(|(key, _)| key.clone());
             sent = keys
                 .clone()
-                .zip(Routing::read(typed))
+                .zip(RouteQuestion::read(typed))
                 .map(|(key, partition)| (key, partition as usize))
                 .collect::<Vec<_>>();
             spot = keys.skip(sent.len()).take(1).collect::<Vec<_>>();
@@ -68,7 +71,7 @@ fn status(screen: &LessonScreen, canvas: &Canvas, context: &Context) -> Vec<Piec
         .flat_map(|player| view::clock_status(canvas, &player.viewer, context.speed()))
         .collect();
     let shown = player.map_or(context.language, |player| player.step().variant.language);
-    if player.is_none_or(|player| player.step().has_panes && player.step().view != View::Page) {
+    if player.is_none_or(|player| player.step().has_panes && player.step().view != StepView::Page) {
         let only = if shown == context.language { "" } else { " only" };
         status.push((format!("{}{only}  ", shown.title()), theme.soft()));
     }
@@ -124,7 +127,7 @@ fn narration(theme: Theme, player: &StepPlayer, attempt: Option<&Attempt>, room:
     let is_open = attempt.is_some_and(|attempt| !attempt.is_settled);
     let mut narration = telling(theme, step, attempt, room);
     // These views have no code pane, and the narration speaks of the code.
-    let has_no_code_pane = matches!(player.viewer.mode, Mode::PlanText | Mode::Why)
+    let has_no_code_pane = matches!(player.viewer.mode, ViewerMode::PlanText | ViewerMode::Why)
         && step.question.is_none()
         && step.has_new_code();
     let is_solution = !is_open
@@ -148,7 +151,9 @@ fn narration(theme: Theme, player: &StepPlayer, attempt: Option<&Attempt>, room:
     }
     let followed = inspect::followed(theme, player.viewer.frame(timeline));
     narration.lines.extend(
-        followed.filter(|_| player.is_in_step_beats() && matches!(player.viewer.mode, Mode::Lanes)),
+        followed.filter(|_| {
+            player.is_in_step_beats() && matches!(player.viewer.mode, ViewerMode::Lanes)
+        }),
     );
     narration
 }

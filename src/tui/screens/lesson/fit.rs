@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use super::attempt::{Attempt, Feedback};
 use super::draw::telling;
 use crate::course::marking::{AnswerKey, Given};
-use crate::course::{StepScene, View};
+use crate::course::{StepScene, StepView};
 use crate::error::{Error, Result};
 use crate::limits::Budget;
 use crate::tui::drawing::canvas::total_width;
@@ -33,7 +33,7 @@ pub fn check_fit(step: &StepScene) -> Result<()> {
     let theme = Theme::default();
     let room = view::narration_width(Rect::new(0, 0, chrome::SMALLEST.0, chrome::SMALLEST.1));
     // A page has no picture to make room for, and a challenge shows its words a part at a time.
-    if step.view == View::Page && step.question.is_none() || step.old_job().is_some() {
+    if step.view == StepView::Page && step.question.is_none() || step.old_job().is_some() {
         return check_parts(step, theme, room);
     }
     let mut attempts = vec![None];

@@ -14,18 +14,18 @@ use std::sync::Arc;
 
 use ratatui::layout::Rect;
 
-use self::attempt::{Attempt, Input};
+use self::attempt::{AnswerInput, Attempt};
 use super::{Exercises, Opening, Playground, Screen};
 use crate::course::interview::Interview;
 use crate::course::marking::PreparedQuestion;
-use crate::course::progress::Change;
-use crate::course::{Course, Homework, Place, View};
+use crate::course::progress::ProgressChange;
+use crate::course::{Course, Homework, LessonStep, StepView};
 use crate::tui::app::{Context, Navigation};
 use crate::tui::drawing::canvas::Canvas;
 use crate::tui::keys::{self, Action, Binding};
 use crate::tui::runtime::jobs::Message;
 use crate::tui::watching::step_loader::{Data, Received, StepLoader};
-use crate::tui::watching::step_player::{Direction, StepPlayer};
+use crate::tui::watching::step_player::{StepDirection, StepPlayer};
 
 pub use fit::check_fit;
 
@@ -66,20 +66,20 @@ fn only_if_named(binding: Binding, player: &StepPlayer) -> Binding {
 }
 
 /// An exercise that was missed comes back on new data.
-fn data_for_practice(place: &Place, context: &Context) -> Data {
+fn data_for_practice(place: &LessonStep, context: &Context) -> Data {
     let missed = context.progress.answers.get(place.question_id()).filter(|answer| !answer.solved);
     Data::Seeded(missed.map_or(0, |answer| answer.seed.wrapping_add(1)))
 }
 
 impl LessonScreen {
-    pub fn learn(place: &Place, context: &mut Context) -> Box<dyn Screen> {
+    pub fn learn(place: &LessonStep, context: &mut Context) -> Box<dyn Screen> {
         Self::open(
             if Course::is_cheat_sheet(&place.lesson) { Purpose::Reading } else { Purpose::Study },
-            StepLoader::new(Place::all(&place.lesson), place.index, Data::Seeded(0), context),
+            StepLoader::new(LessonStep::all(&place.lesson), place.index, Data::Seeded(0), context),
         )
     }
 
-    pub fn exercise(place: &Place, context: &mut Context) -> Box<dyn Screen> {
+    pub fn exercise(place: &LessonStep, context: &mut Context) -> Box<dyn Screen> {
         let (purpose, data) = match &context.homework {
             Some(homework) => {
                 (Purpose::Homework(homework.clone()), Data::Student(homework.clone()))
@@ -89,7 +89,7 @@ impl LessonScreen {
         Self::open(purpose, StepLoader::new(vec![place.clone()], 0, data, context))
     }
 
-    pub fn one_exercise(place: &Place, context: &mut Context) -> Box<dyn Screen> {
+    pub fn one_exercise(place: &LessonStep, context: &mut Context) -> Box<dyn Screen> {
         let data = data_for_practice(place, context);
         Self::open(Purpose::Retry, StepLoader::new(vec![place.clone()], 0, data, context))
     }
@@ -125,11 +125,11 @@ impl LessonScreen {
         self.question().filter(|(_, attempt)| !attempt.is_settled)
     }
 
-    fn enter(&mut self, index: usize, direction: Direction, context: &mut Context) {
+    fn enter(&mut self, index: usize, direction: StepDirection, context: &mut Context) {
         let Some(player) = &mut self.loader.player else { return };
         player.enter(index, context);
         if let Purpose::Study = self.purpose {
-            context.record(Change::reached(&player.step().place));
+            context.record(ProgressChange::reached(&player.step().place));
         }
         self.begin_attempt(context);
         if self.open_question().is_none() {
@@ -141,7 +141,7 @@ impl LessonScreen {
         if let Some(before) =
             self.loader.player.as_ref().and_then(|player| player.at.checked_sub(1))
         {
-            self.enter(before, Direction::Back, context);
+            self.enter(before, StepDirection::Back, context);
         }
     }
 
@@ -159,7 +159,7 @@ impl LessonScreen {
             player
                 .scene
                 .runnable()
-                .filter(|_| player.step().view != View::Page)
+                .filter(|_| player.step().view != StepView::Page)
                 .map(|_| keys::EXPERIMENT),
         );
         if player.has_looked_away {
@@ -178,7 +178,7 @@ impl LessonScreen {
 
     fn switch_language(&mut self, context: &mut Context) {
         context.switch_language();
-        context.record(Change::Language(context.language));
+        context.record(ProgressChange::Language(context.language));
         self.loader.prepare(context);
     }
 }
@@ -259,7 +259,7 @@ impl Screen for LessonScreen {
                 self.picked_step = None;
                 self.enter(
                     at,
-                    if beat.is_some() { Direction::Back } else { Direction::Forwards },
+                    if beat.is_some() { StepDirection::Back } else { StepDirection::Forwards },
                     context,
                 );
                 if let Some(attempt) = self.attempts.get_mut(self.loader.place().question_id()) {
@@ -295,8 +295,9 @@ impl Screen for LessonScreen {
     }
 
     fn is_editing(&self) -> bool {
-        let is_in_editor =
-            |attempt: &Attempt| attempt.is_typing && matches!(attempt.input, Input::Editor(_));
+        let is_in_editor = |attempt: &Attempt| {
+            attempt.is_typing && matches!(attempt.input, AnswerInput::Editor(_))
+        };
         self.open_question().is_some_and(|(_, attempt)| is_in_editor(attempt))
     }
 

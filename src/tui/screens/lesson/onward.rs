@@ -1,14 +1,14 @@
 //! Where a student goes from a step: to the next one, to another exercise, or to the recap.
 
 use super::{LessonScreen, Purpose};
-use crate::course::{Place, StepScene};
+use crate::course::{LessonStep, StepScene};
 use crate::tui::app::{Context, Navigation};
-use crate::tui::screens::recap::{Mark, Recap};
+use crate::tui::screens::recap::{Recap, RecapMark};
 use crate::tui::watching::step_loader::{Data, StepLoader};
-use crate::tui::watching::step_player::Direction;
+use crate::tui::watching::step_player::StepDirection;
 
 /// The exercise after this one. In practice, those that are not solved come again after the rest.
-fn next_exercise(place: &Place, context: &Context) -> Option<Place> {
+fn next_exercise(place: &LessonStep, context: &Context) -> Option<LessonStep> {
     let all = context.exercises();
     let here = all.iter().position(|other| other.question_id() == place.question_id())?;
     if context.homework.is_some() {
@@ -40,18 +40,18 @@ impl LessonScreen {
         }
     }
 
-    fn mark_of(&self, step: &StepScene) -> Mark {
+    fn mark_of(&self, step: &StepScene) -> RecapMark {
         match self.attempts.get(step.place.question_id()).and_then(|attempt| attempt.verdict()) {
-            Some(verdict) if verdict.right => Mark::Right,
-            Some(_) => Mark::Wrong,
-            None => Mark::Skipped,
+            Some(verdict) if verdict.right => RecapMark::Right,
+            Some(_) => RecapMark::Wrong,
+            None => RecapMark::Skipped,
         }
     }
 
     pub(super) fn next(&mut self, context: &mut Context) -> Navigation {
         let Some(player) = &self.loader.player else { return Navigation::Stay };
         if !player.is_last() {
-            self.enter(player.at + 1, Direction::Forwards, context);
+            self.enter(player.at + 1, StepDirection::Forwards, context);
             return Navigation::Stay;
         }
         let screen = match self.purpose {

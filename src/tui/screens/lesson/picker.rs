@@ -3,12 +3,12 @@
 use ratatui::layout::{Constraint, Rect};
 
 use super::LessonScreen;
-use crate::course::Place;
+use crate::course::LessonStep;
 use crate::tui::app::Context;
 use crate::tui::drawing::canvas::{Canvas, padded};
 use crate::tui::keys::{self, Action, Binding};
 use crate::tui::screens::{draw_menu, is_choice, picked};
-use crate::tui::watching::step_player::Direction;
+use crate::tui::watching::step_player::StepDirection;
 
 const WIDTH: u16 = 70;
 const TITLE_WIDTH: u16 = 48;
@@ -26,7 +26,7 @@ impl LessonScreen {
         if is_choice(action) {
             // A question that is opened from here is asked again, without its answer.
             self.attempts.remove(self.loader.places[selected].question_id());
-            self.enter(selected, Direction::Forwards, context);
+            self.enter(selected, StepDirection::Forwards, context);
         }
     }
 }
@@ -34,12 +34,12 @@ impl LessonScreen {
 pub(super) fn draw(
     canvas: &mut Canvas,
     area: Rect,
-    places: &[Place],
+    places: &[LessonStep],
     selected: usize,
     context: &Context,
 ) {
     let theme = canvas.theme;
-    let entry = |place: &Place| {
+    let entry = |place: &LessonStep| {
         let state = match context.progress.answers.get(place.question_id()) {
             Some(answer) if answer.solved => ("✓ solved", theme.good()),
             Some(_) => ("✗ missed", theme.bad()),

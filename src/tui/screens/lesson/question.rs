@@ -1,8 +1,8 @@
 //! A question as lines of text: asked, answered wrongly, or settled.
 
-use super::attempt::{Attempt, Feedback, Input};
+use super::attempt::{AnswerInput, Attempt, Feedback};
 use crate::course::Prose;
-use crate::course::marking::{AnswerKey, Driving, Gauge, PreparedQuestion, Routing, Verdict};
+use crate::course::marking::{AnswerKey, Driving, Gauge, PreparedQuestion, RouteQuestion, Verdict};
 use crate::script::Language;
 use crate::tui::drawing::canvas::{Piece, width, wrap};
 use crate::tui::drawing::theme::Theme;
@@ -32,14 +32,14 @@ pub(super) fn add(
         return lines.extend(settled(theme, question, attempt.verdict(), room));
     }
     let entries = input(theme, &question.key, attempt, room);
-    let is_menu = matches!(attempt.input, Input::Option(_) | Input::Dials { .. });
+    let is_menu = matches!(attempt.input, AnswerInput::Option(_) | AnswerInput::Dials { .. });
     let clickable = match &question.key {
         AnswerKey::Drive(driving) => Some(driving.options.len()),
         _ => is_menu.then_some(entries.len()),
     };
     narration.entries = clickable.map(|count| (lines.len(), count));
     lines.extend(entries);
-    if let (Input::Dials { .. }, Some(trial)) = (&attempt.input, &attempt.trial) {
+    if let (AnswerInput::Dials { .. }, Some(trial)) = (&attempt.input, &attempt.trial) {
         match trial.scene.as_ref().ok().and_then(|scene| scene.trace.failure.as_ref()) {
             Some(_) if attempt.verdict().is_some() => {}
             Some(failure) => lines.extend(wrap(
@@ -72,12 +72,14 @@ pub fn add_for_room(
     attempt.is_settled = is_revealed;
     attempt.is_typing = false;
     match &mut attempt.input {
-        Input::Option(selected) | Input::Dials { selected, .. } => *selected = usize::MAX,
+        AnswerInput::Option(selected) | AnswerInput::Dials { selected, .. } => {
+            *selected = usize::MAX;
+        }
         _ => {}
     }
     add(narration, theme, question, &attempt, room);
     narration.entries = None;
-    if matches!(attempt.input, Input::Field(_)) && !is_revealed {
+    if matches!(attempt.input, AnswerInput::Field(_)) && !is_revealed {
         narration.lines.pop();
     }
 }
@@ -86,7 +88,7 @@ fn input(theme: Theme, answer_key: &AnswerKey, attempt: &Attempt, room: u16) -> 
     let pointer =
         |is_chosen: bool| if is_chosen { ("▶", theme.strong()) } else { (" ", theme.text()) };
     match (answer_key, &attempt.input) {
-        (AnswerKey::Choose(choosing), Input::Option(selected)) => {
+        (AnswerKey::Choose(choosing), AnswerInput::Option(selected)) => {
             let option = |(index, text): (usize, &Prose)| {
                 let (mark, style) = pointer(index == *selected);
                 let text = text
@@ -97,8 +99,8 @@ fn input(theme: Theme, answer_key: &AnswerKey, attempt: &Attempt, room: u16) -> 
             };
             choosing.options.iter().map(|option| &option.text).enumerate().map(option).collect()
         }
-        (AnswerKey::Route(routing), Input::Routes(typed)) => {
-            let sent = Routing::read(typed);
+        (AnswerKey::Route(routing), AnswerInput::Routes(typed)) => {
+            let sent = RouteQuestion::read(typed);
             let line = |index: usize| {
                 let (mark, style) = pointer(index == sent.len());
                 let goes =
@@ -111,8 +113,10 @@ fn input(theme: Theme, answer_key: &AnswerKey, attempt: &Attempt, room: u16) -> 
             };
             (0..routing.keys.len()).map(line).collect()
         }
-        (AnswerKey::Drive(driving), Input::Moves(moves)) => move_lines(theme, driving, moves.len()),
-        (AnswerKey::Tune(tuning), Input::Dials { selected, values }) => {
+        (AnswerKey::Drive(driving), AnswerInput::Moves(moves)) => {
+            move_lines(theme, driving, moves.len())
+        }
+        (AnswerKey::Tune(tuning), AnswerInput::Dials { selected, values }) => {
             let widest = tuning
                 .dials
                 .iter()
@@ -132,7 +136,7 @@ fn input(theme: Theme, answer_key: &AnswerKey, attempt: &Attempt, room: u16) -> 
             };
             values.iter().enumerate().map(line).collect()
         }
-        (_, Input::Field(typed)) => {
+        (_, AnswerInput::Field(typed)) => {
             let cursor = if attempt.is_typing { theme.lit().reversed() } else { theme.text() };
             vec![vec![
                 ("Your answer: ".to_owned(), theme.soft()),
@@ -143,11 +147,11 @@ fn input(theme: Theme, answer_key: &AnswerKey, attempt: &Attempt, room: u16) -> 
         // The editor has a pane of its own. The others never meet another kind's key.
         (
             _,
-            Input::Editor(_)
-            | Input::Option(_)
-            | Input::Routes(_)
-            | Input::Moves(_)
-            | Input::Dials { .. },
+            AnswerInput::Editor(_)
+            | AnswerInput::Option(_)
+            | AnswerInput::Routes(_)
+            | AnswerInput::Moves(_)
+            | AnswerInput::Dials { .. },
         ) => Vec::new(),
     }
 }

@@ -45,7 +45,9 @@ pub fn draw(
             };
             plan::draw(canvas, split_top(side, height).0, frame, None);
         }
-        None => drop(canvas.pane(side, "Physical plan", "")),
+        None => {
+            canvas.pane(side, "Physical plan", "");
+        }
     }
 }
 

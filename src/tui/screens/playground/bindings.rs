@@ -1,7 +1,7 @@
 //! The keys that each part of the playground offers.
 
 use crate::tui::keys::{self, Action, Binding};
-use crate::tui::watching::viewer::Mode;
+use crate::tui::watching::viewer::ViewerMode;
 use crossterm::event::KeyCode;
 
 use super::{Focus, Playground};
@@ -42,7 +42,7 @@ fn in_the_settings() -> Vec<Binding> {
         keys::DOWN,
         keys::NEXT.saying("", ""),
         keys::BACK
-            .on(&[keys::Key::Plain(KeyCode::Left)], "← →")
+            .on(&[keys::KeyPress::Plain(KeyCode::Left)], "← →")
             .saying("change", "Change the chosen setting"),
         keys::SEND.saying("type", "Type any value, such as 3 GB, 80% or 200"),
         keys::DELETE.saying("reset", "Go back to the script's own value"),
@@ -66,8 +66,8 @@ impl Playground {
 
     /// The viewer's keys, with the playground's own after the first few.
     fn viewer_bindings(&self) -> Vec<Binding> {
-        let mut bindings = self.viewer.bindings(matches!(self.viewer.mode, Mode::Lanes));
-        if matches!(self.viewer.mode, Mode::Inspect(_)) {
+        let mut bindings = self.viewer.bindings(matches!(self.viewer.mode, ViewerMode::Lanes));
+        if matches!(self.viewer.mode, ViewerMode::Inspect(_)) {
             return bindings;
         }
         let mut added = vec![keys::EXPERIMENT.saying("edit", "Edit the script")];

@@ -7,7 +7,7 @@ use super::tables::Picker;
 use super::{Focus, Playground, Watched};
 use crate::cluster::cost::Cost;
 use crate::course::assets;
-use crate::data::files::import::Entry;
+use crate::data::files::import::FolderEntry;
 use crate::storage::drafts::Drafts;
 use crate::trace::Trace;
 use crate::tui::app::Context;
@@ -17,7 +17,7 @@ use crate::tui::panes::{chrome, plan, tables};
 use crate::tui::screens::draw_menu;
 use crate::tui::stage::{self, Extent, Options};
 use crate::tui::watching::view::{self, Narration, Show};
-use crate::tui::watching::viewer::Mode;
+use crate::tui::watching::viewer::ViewerMode;
 use crate::words::{describe_bytes, describe_seconds};
 
 pub(super) fn draw(screen: &Playground, canvas: &mut Canvas, area: Rect, context: &Context) {
@@ -66,7 +66,7 @@ pub(super) fn draw(screen: &Playground, canvas: &mut Canvas, area: Rect, context
 
 fn draw_picker(canvas: &mut Canvas, area: Rect, picker: &Picker) {
     let theme = canvas.theme;
-    let entry = |entry: &Entry| {
+    let entry = |entry: &FolderEntry| {
         let name = entry.path.file_name().map_or("..".into(), |name| name.to_string_lossy());
         vec![if entry.is_table {
             (name.into_owned(), theme.text())
@@ -205,7 +205,7 @@ fn draw_lanes(screen: &Playground, watched: &Watched, canvas: &mut Canvas, area:
         frame.beat.name
     );
     let mut text = frame.beat.caption.clone();
-    if let Mode::Compare(comparing) = &screen.viewer.mode {
+    if let ViewerMode::Compare(comparing) = &screen.viewer.mode {
         let failure = comparing.ready().and_then(|comparison| {
             comparison.sides.iter().find_map(|side| side.timeline.trace.failure.as_ref())
         });

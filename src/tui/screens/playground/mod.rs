@@ -26,11 +26,11 @@ use crate::tui::drawing::canvas::Canvas;
 use crate::tui::editor::Editor;
 use crate::tui::keys::{Action, Binding};
 use crate::tui::panes::code::Listing;
-use crate::tui::runtime::jobs::{Done, Effect, Job, Message, Ticket};
-use crate::tui::watching::comparing::{Comparing, Figure};
+use crate::tui::runtime::jobs::{Done, Effect, EngineWork, Message, Ticket};
+use crate::tui::watching::comparing::{Comparing, RacePicture};
 use crate::tui::watching::mapping::Mapping;
 use crate::tui::watching::step_player::StepPlayer;
-use crate::tui::watching::viewer::{Mode, Viewer};
+use crate::tui::watching::viewer::{Viewer, ViewerMode};
 
 /// What the playground opens on. With no text, that is the unsaved work from last time, or else the
 /// first example.
@@ -45,7 +45,7 @@ pub struct Opening {
 
 impl Opening {
     pub fn from_lesson(player: &StepPlayer) -> Self {
-        let experiment = if let Mode::Compare(comparing) = &player.viewer.mode {
+        let experiment = if let ViewerMode::Compare(comparing) = &player.viewer.mode {
             comparing.experiment()
         } else {
             &player.scene.experiment
@@ -182,7 +182,7 @@ impl Playground {
     fn run(&mut self, context: &mut Context) {
         if self.loading.is_none() {
             self.pending =
-                Some((context.start(Job::Observe(self.experiment())), self.experiment()));
+                Some((context.start(EngineWork::Observe(self.experiment())), self.experiment()));
         }
     }
 
@@ -221,7 +221,7 @@ impl Playground {
         self.typed = None;
         self.note_what_is_watched();
         self.viewer.close_up = None;
-        self.viewer.set_mode(Mode::Lanes);
+        self.viewer.set_mode(ViewerMode::Lanes);
         // Settings are judged by how the run ends; the lanes are for watching it from the start.
         self.viewer.show(
             self.watched
@@ -234,7 +234,7 @@ impl Playground {
     fn in_lanes(&mut self, action: &Action, context: &mut Context) -> Navigation {
         match (action, &self.viewer.mode) {
             (Action::Close, _) if self.viewer.shows_lanes() => return Navigation::Leave,
-            (Action::Close, _) | (Action::Back, Mode::Compare(_)) => {
+            (Action::Close, _) | (Action::Back, ViewerMode::Compare(_)) => {
                 self.viewer.close();
                 return Navigation::Stay;
             }
@@ -249,8 +249,11 @@ impl Playground {
                     after: Box::new(watched.experiment.clone()),
                     titles: ["Before", "After"].map(str::to_owned),
                 };
-                let figure =
-                    if watched.timeline.trace.is_scaled() { Figure::Clock } else { Figure::Lanes };
+                let figure = if watched.timeline.trace.is_scaled() {
+                    RacePicture::Clock
+                } else {
+                    RacePicture::Lanes
+                };
                 self.viewer.race(Comparing::new(before, rival, None, figure, context));
             }
             Action::NextQuery => {
@@ -293,11 +296,13 @@ impl Screen for Playground {
                 }
                 Err(error) => context.notice = Some(error.with_help().replace('\n', " ")),
             },
-            (Action::Tables, _) => drop(context.start(Job::Browse(self.folder.clone()))),
+            (Action::Tables, _) => {
+                context.start(EngineWork::Browse(self.folder.clone()));
+            }
             (Action::SaveProgram, _) => {
                 context.effects.push(Effect::SaveProgram(Box::new(self.experiment())));
             }
-            (Action::Focus(step), focus) if !matches!(self.viewer.mode, Mode::Inspect(_)) => {
+            (Action::Focus(step), focus) if !matches!(self.viewer.mode, ViewerMode::Inspect(_)) => {
                 let place = ROUND.iter().position(|pane| *pane == focus).unwrap_or(0);
                 self.set_focus(
                     ROUND

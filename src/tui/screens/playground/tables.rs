@@ -3,18 +3,18 @@
 use std::path::PathBuf;
 
 use super::{Focus, Playground};
-use crate::data::files::import::Entry;
+use crate::data::files::import::FolderEntry;
 use crate::error::Result;
 use crate::script::{Language, literal};
 use crate::tui::app::{Context, Navigation};
 use crate::tui::keys::Action;
-use crate::tui::runtime::jobs::{Done, Effect, Job, Loaded};
+use crate::tui::runtime::jobs::{Done, Effect, EngineWork, Loaded};
 use crate::tui::screens::{is_choice, picked};
 
 /// A list of one folder's files, to choose a table from.
 pub(super) struct Picker {
     pub folder: PathBuf,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<FolderEntry>,
     pub selected: usize,
 }
 
@@ -29,7 +29,7 @@ impl Playground {
         let names = files.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
         self.loading = Some(Loading { names, done: 0.0 });
         self.pending = None;
-        context.start(Job::Load { files, loaded: self.environment.tables.clone() });
+        context.start(EngineWork::Load { files, loaded: self.environment.tables.clone() });
     }
 
     pub(super) fn cancel_load(&mut self, context: &mut Context) {
@@ -43,8 +43,10 @@ impl Playground {
         let Some(picker) = &mut self.picker else { return Navigation::Stay };
         picker.selected = picked(picker.selected, action, picker.entries.len());
         match picker.entries.get(picker.selected).filter(|_| is_choice(action)) {
-            Some(Entry { path, is_table: false }) => drop(context.start(Job::Browse(path.clone()))),
-            Some(Entry { path, .. }) => {
+            Some(FolderEntry { path, is_table: false }) => {
+                context.start(EngineWork::Browse(path.clone()));
+            }
+            Some(FolderEntry { path, .. }) => {
                 let file = (literal::table_name(path), path.clone());
                 self.folder = std::mem::take(&mut picker.folder);
                 self.picker = None;

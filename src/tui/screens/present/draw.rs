@@ -4,7 +4,7 @@ use ratatui::layout::{Constraint, Rect};
 
 use super::{Overlay, Present, Words};
 use crate::course::marking::AnswerKey;
-use crate::course::{Passage, Place, Prose, View};
+use crate::course::{LessonStep, Passage, Prose, StepView};
 use crate::timeline::BeatKind;
 use crate::tui::app::Context;
 use crate::tui::drawing::canvas::{Canvas, Target, split_top};
@@ -15,7 +15,7 @@ use crate::tui::screens::draw_menu;
 use crate::tui::screens::lesson::question;
 use crate::tui::watching::step_player::StepPlayer;
 use crate::tui::watching::view::{self, Narration, Zoom};
-use crate::tui::watching::viewer::{Mode, Viewer};
+use crate::tui::watching::viewer::{Viewer, ViewerMode};
 
 /// The most code that stands under a caption.
 const LINES_OF_CODE: usize = 2;
@@ -45,12 +45,12 @@ pub(super) fn draw(screen: &Present, canvas: &mut Canvas, area: Rect, context: &
     let narration = narration(screen, player, theme, view::narration_width(body));
     let starter = screen.is_held.then(|| starter(player)).flatten();
     let mut tables = Viewer::default();
-    tables.set_mode(Mode::Tables);
+    tables.set_mode(ViewerMode::Tables);
     show.listing = starter.as_ref().unwrap_or(show.listing);
     show.lane = screen.lane;
     // A question may be about the code, and an operator can be pointed at only in the plan.
     let needs_panes = screen.is_held && step.has_new_code()
-        || matches!(player.viewer.mode, Mode::Inspect(Target::Node(_)));
+        || matches!(player.viewer.mode, ViewerMode::Inspect(Target::Node(_)));
     show.zoom = if needs_panes && screen.options.zoom == Zoom::Stage {
         Zoom::All
     } else {
@@ -108,12 +108,12 @@ fn narration(screen: &Present, player: &StepPlayer, theme: Theme, room: u16) -> 
     let has_caption = !step.caption.is_empty() && !screen.is_held;
     let prose = match (screen.options.words, &step.question) {
         (Words::None, _) => return narration,
-        _ if step.view == View::Page => step.prose.clone(),
+        _ if step.view == StepView::Page => step.prose.clone(),
         (Words::Caption, _) if has_caption => step.caption.clone(),
         (_, Some(_)) if !screen.is_held => Prose::default(),
         (Words::Prose, _) | (_, Some(_)) => step.prose.clone(),
         _ if screen.options.loops => step.prose.clone(),
-        _ if player.is_in_step_beats() && step.view == View::Lanes && !is_failure => {
+        _ if player.is_in_step_beats() && step.view == StepView::Lanes && !is_failure => {
             Prose::plain(&frame.beat.caption)
         }
         _ => first_sentence(&step.prose),
@@ -137,14 +137,14 @@ fn narration(screen: &Present, player: &StepPlayer, theme: Theme, room: u16) -> 
             room,
         ));
     }
-    if matches!(player.viewer.mode, Mode::Lanes)
+    if matches!(player.viewer.mode, ViewerMode::Lanes)
         && player.is_in_step_beats()
         && screen.options.words == Words::Prose
     {
         narration.lines.extend(inspect::followed(theme, frame));
     }
     // These views have no code pane.
-    let lacks_code = matches!(player.viewer.mode, Mode::PlanText | Mode::Why)
+    let lacks_code = matches!(player.viewer.mode, ViewerMode::PlanText | ViewerMode::Why)
         && step.has_new_code()
         && step.question.is_none();
     if lacks_code {
@@ -165,7 +165,7 @@ fn draw_jump_list(
     context: &Context,
 ) {
     let theme = canvas.theme;
-    let step = |(place, number): (&Place, usize)| {
+    let step = |(place, number): (&LessonStep, usize)| {
         let lesson = if place.lesson.title == screen.title {
             String::new()
         } else {

@@ -14,9 +14,9 @@ use crate::tui::drawing::canvas::{Canvas, Target};
 use crate::tui::keys::{self, Action, Binding};
 use crate::tui::runtime::jobs::{Effect, Message};
 use crate::tui::watching::step_loader::{Data, Received, StepLoader};
-use crate::tui::watching::step_player::{Direction, StepPlayer};
+use crate::tui::watching::step_player::{StepDirection, StepPlayer};
 use crate::tui::watching::view::Zoom;
-use crate::tui::watching::viewer::Mode;
+use crate::tui::watching::viewer::ViewerMode;
 
 /// How a talk is shown. A handout is a talk with other settings, recorded.
 #[derive(Clone, Copy, Default)]
@@ -96,11 +96,11 @@ impl Present {
         }
     }
 
-    fn enter(&mut self, index: usize, direction: Direction, context: &mut Context) {
+    fn enter(&mut self, index: usize, direction: StepDirection, context: &mut Context) {
         let Some(player) = &mut self.loader.player else { return };
         player.enter(index, context);
         (self.is_held, self.lane) =
-            (player.step().question.is_some() && direction == Direction::Forwards, None);
+            (player.step().question.is_some() && direction == StepDirection::Forwards, None);
         if !self.is_held {
             player.play(direction, context);
         }
@@ -113,16 +113,18 @@ impl Present {
         match action {
             Action::Next if self.is_held && may_reveal && !player.has_looked_away => {
                 self.is_held = false;
-                player.play(Direction::Forwards, context);
+                player.play(StepDirection::Forwards, context);
             }
             _ if (!self.is_held || player.has_looked_away || *action == Action::Inspect)
                 && player.update(action, context) => {}
-            Action::Next if !player.is_last() => self.enter(at + 1, Direction::Forwards, context),
-            Action::Next if self.options.loops => self.enter(0, Direction::Forwards, context),
-            Action::Back if !self.is_held && player.step().question.is_some() => {
-                self.enter(at, Direction::Forwards, context);
+            Action::Next if !player.is_last() => {
+                self.enter(at + 1, StepDirection::Forwards, context);
             }
-            Action::Back if at > 0 => self.enter(at - 1, Direction::Back, context),
+            Action::Next if self.options.loops => self.enter(0, StepDirection::Forwards, context),
+            Action::Back if !self.is_held && player.step().question.is_some() => {
+                self.enter(at, StepDirection::Forwards, context);
+            }
+            Action::Back if at > 0 => self.enter(at - 1, StepDirection::Back, context),
             _ => {}
         }
     }
@@ -148,7 +150,7 @@ impl Present {
         };
         match selected.checked_sub(steps) {
             _ if !is_choice(action) => {}
-            None => self.enter(selected, Direction::Forwards, context),
+            None => self.enter(selected, StepDirection::Forwards, context),
             Some(other) => match context.course.find_talk(&others[other].1) {
                 Ok(talk) => return Navigation::Replace(Self::open(talk, 0, self.options, context)),
                 Err(error) => context.notice = Some(error.to_string()),
@@ -166,7 +168,7 @@ impl Present {
             Action::JumpList => self.overlay = Overlay::Jump(player.at),
             Action::Jump(end) => self.enter(
                 if end < 0 { 0 } else { self.loader.places.len() - 1 },
-                Direction::Forwards,
+                StepDirection::Forwards,
                 context,
             ),
             Action::Blank => self.overlay = Overlay::Blank,
@@ -244,7 +246,7 @@ impl Screen for Present {
             (Overlay::None, Some(player))
                 if player.has_looked_away
                     || player.viewer.close_up.is_some()
-                    || matches!(player.viewer.mode, Mode::Compare(_)) =>
+                    || matches!(player.viewer.mode, ViewerMode::Compare(_)) =>
             {
                 return [&player.bindings()[..], &keys::PRESENTING.map(Binding::unlisted), &ending]
                     .concat();
@@ -291,7 +293,7 @@ impl Screen for Present {
                 let returns = beat.filter(|_| !self.is_held);
                 self.enter(
                     at,
-                    if returns.is_some() { Direction::Back } else { Direction::Forwards },
+                    if returns.is_some() { StepDirection::Back } else { StepDirection::Forwards },
                     context,
                 );
                 if let (Some(player), Some(beat)) = (&mut self.loader.player, returns) {

@@ -69,7 +69,7 @@ struct Bar<'a> {
 }
 
 /// One line of a lane.
-pub(super) struct Line<'a> {
+pub(super) struct LaneLine<'a> {
     pub run: &'a ClockRun<'a>,
     pub lane: Lane,
     pub axis: &'a Axis,
@@ -77,7 +77,7 @@ pub(super) struct Line<'a> {
     pub has_labels: bool,
 }
 
-impl Line<'_> {
+impl LaneLine<'_> {
     fn bars<'s>(&self, stints: &'s [Stint]) -> Vec<Bar<'s>> {
         let mut bars: Vec<Bar> = Vec::new();
         let mut is_last_short = false;

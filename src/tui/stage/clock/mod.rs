@@ -223,7 +223,7 @@ fn draw_run(picture: &mut Picture, run: &ClockRun, area: Rect, pitch: u16, axis:
                 .get(usize::from(number / lines_for_core))
                 .map_or(&[][..], |core| core.as_slice());
             let has_labels = number % lines_for_core == (lines_for_core - 1) / 2;
-            bars::Line { run, lane: *lane, axis, y: line.y, has_labels }.draw(picture, stints);
+            bars::LaneLine { run, lane: *lane, axis, y: line.y, has_labels }.draw(picture, stints);
         }
     }
 }

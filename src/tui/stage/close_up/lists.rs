@@ -147,8 +147,12 @@ impl Layout<'_> {
                 Some(_) if is_table || self.asked.is_some() && cursor == Some(index) => {
                     self.add_card(slot, list, index, CardState::Here);
                 }
-                Some(card) => drop(self.add_card(slot, list, index, card.state(self.frame.now))),
-                None => drop(self.picture.label(slot, text(" end", Ink::Faint))),
+                Some(card) => {
+                    self.add_card(slot, list, index, card.state(self.frame.now));
+                }
+                None => {
+                    self.picture.label(slot, text(" end", Ink::Faint));
+                }
             }
             if cursor == Some(index) {
                 cursor_line = Some(line.y);

@@ -50,7 +50,7 @@ const FURTHEST: u16 = 30_000;
 type Cell = (u16, u16);
 
 /// Where each box of the map stands.
-pub(super) struct Layout {
+pub(super) struct MapLayout {
     pub style: Style,
     /// For each box, counted from the corner of the whole map.
     pub places: Vec<Rect>,
@@ -63,7 +63,7 @@ pub(super) struct Layout {
 struct Placer<'a> {
     map: &'a QueryMap,
     measure: Measure,
-    layout: Layout,
+    layout: MapLayout,
     next_line: u16,
 }
 
@@ -115,7 +115,7 @@ impl Placer<'_> {
     }
 }
 
-impl Layout {
+impl MapLayout {
     fn new(map: &QueryMap, measure: Measure, style: Style) -> Self {
         let count = map.boxes.len();
         let layout = Self {
@@ -175,7 +175,7 @@ impl Layout {
     }
 
     /// The part of the map that is on the screen: its middle, or the part with the selected box.
-    pub fn window(&self, area: Rect, selected: Option<usize>) -> Window {
+    pub fn window(&self, area: Rect, selected: Option<usize>) -> Viewport {
         let wanted = selected.and_then(|index| self.places.get(index)).copied().unwrap_or_default();
         let margin = |room: u16, size: u16| room.saturating_sub(size) / 2;
         let hidden = (
@@ -184,7 +184,7 @@ impl Layout {
                 .min(self.width.saturating_sub(area.width)),
             (wanted.y + 2).saturating_sub(area.height),
         );
-        Window {
+        Viewport {
             area,
             margin: (margin(area.width, self.width), margin(area.height, self.height)),
             hidden,
@@ -193,14 +193,14 @@ impl Layout {
 }
 
 /// Turns places on the whole map into places on the screen.
-pub(super) struct Window {
+pub(super) struct Viewport {
     area: Rect,
     margin: Cell,
     /// The columns and lines that have scrolled out of view.
     hidden: Cell,
 }
 
-impl Window {
+impl Viewport {
     fn cell(&self, (x, y): Cell) -> (i32, i32) {
         let shift = |at: u16, corner: u16, margin: u16, hidden: u16| {
             i32::from(at) + i32::from(corner + margin) - i32::from(hidden)

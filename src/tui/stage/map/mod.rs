@@ -16,10 +16,10 @@ mod words;
 
 use ratatui::layout::Rect;
 
-use self::layout::Layout;
+use self::layout::MapLayout;
 pub use self::words::explain;
 use super::picture::{Hue, Ink, Picture, Role, first_fitting, text};
-use super::wires::{Course, Point, Wire};
+use super::wires::{PathShape, Point, Wire};
 use crate::timeline::{BoxKind, Measure, QueryMap, Travel};
 use crate::trace::Bytes;
 use crate::tui::drawing::canvas::width;
@@ -37,7 +37,7 @@ fn hue(travel: Travel) -> Hue {
 
 /// `selected` is a box, which is lit and kept in view.
 pub fn map(map: &QueryMap, measure: Measure, area: Rect, selected: Option<usize>) -> Picture {
-    let layout = Layout::fitting(map, measure, area);
+    let layout = MapLayout::fitting(map, measure, area);
     let mut drawing = MapPicture {
         map,
         measure,
@@ -60,8 +60,8 @@ pub fn map(map: &QueryMap, measure: Measure, area: Rect, selected: Option<usize>
 struct MapPicture<'a> {
     map: &'a QueryMap,
     measure: Measure,
-    layout: &'a Layout,
-    window: layout::Window,
+    layout: &'a MapLayout,
+    window: layout::Viewport,
     largest_edge: Bytes,
     picture: Picture,
 }
@@ -89,7 +89,7 @@ impl MapPicture<'_> {
         let share = edge.amount.bytes.share_of(self.largest_edge);
         let thickness = (THICKEST * share.sqrt()).round().max(1.0) as u16;
         let stays = edge.travel == Travel::Stay;
-        let course = if stays { Course::Rail } else { Course::Straight };
+        let course = if stays { PathShape::Rail } else { PathShape::Straight };
         let legs = self.layout.legs(input, output);
         for leg in &legs {
             let Some(((from_x, from_y), (to_x, to_y))) = self.window.leg(*leg) else { continue };

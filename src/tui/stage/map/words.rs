@@ -1,7 +1,7 @@
 //! What the boxes and edges of the map say.
 
 use super::layout::Style;
-use crate::diagnosis::Plan;
+use crate::diagnosis::ReadPlan;
 use crate::plan::physical::Strategy;
 use crate::timeline::{BoxKind, Edge, MapBox, Measure, Timeline, Travel};
 use crate::tui::drawing::canvas::{short_count, shorten};
@@ -127,7 +127,7 @@ pub fn explain(timeline: &Timeline, index: usize) -> String {
     what + &then
 }
 
-fn explain_printed(plan: &Plan, index: usize, step: &MapBox) -> String {
+fn explain_printed(plan: &ReadPlan, index: usize, step: &MapBox) -> String {
     let operator = &plan.operators[index];
     let what = match (&step.kind, operator.as_join()) {
         (BoxKind::Result, _) => return "The query ends here.".to_owned(),

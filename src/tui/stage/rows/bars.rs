@@ -7,10 +7,10 @@
 
 use ratatui::layout::Rect;
 
-use super::columns::{Part, Plan};
+use super::columns::{Part, ShownColumns};
 use super::stretches::{self, bar};
 use super::{Extent, Layout};
-use crate::timeline::{Board, Column, Lane, Measure, RowGroup, Section, Station, Timeline};
+use crate::timeline::{Board, BoardColumn, Lane, Measure, RowGroup, Section, Station, Timeline};
 use crate::trace::{Amount, Bytes};
 use crate::tui::drawing::canvas::{row, split_left, split_top};
 use crate::tui::stage::picture::{Ink, Role, first_fitting, text, text_width};
@@ -23,7 +23,7 @@ const LEAST_WIDTH_FOR_SIZE: u16 = 16;
 /// The most that one lane holds in any of `columns`, or that the driver holds.
 pub(super) fn largest_in<'a>(
     timeline: &Timeline,
-    columns: impl Iterator<Item = &'a Column>,
+    columns: impl Iterator<Item = &'a BoardColumn>,
     driver: &[Section],
 ) -> Bytes {
     let in_lane = |sections: &[Section], lane: Lane| -> Bytes {
@@ -63,7 +63,7 @@ impl Layout<'_> {
         }
     }
 
-    pub(super) fn add_bars(&mut self, part: &Part, plan: &Plan) {
+    pub(super) fn add_bars(&mut self, part: &Part, plan: &ShownColumns) {
         let Some(column) = part.column.filter(|_| part.is_open) else { return };
         let timeline = self.frame.timeline;
         for lane in timeline.lanes.all() {

@@ -8,7 +8,7 @@ use super::fitter::{Fitter, total_width};
 use super::gaps::Gap;
 use super::slots::Slots;
 use super::{Extent, Options};
-use crate::timeline::{Column, Frame};
+use crate::timeline::{BoardColumn, Frame};
 use crate::trace::Bytes;
 use crate::tui::drawing::canvas::width;
 
@@ -19,7 +19,7 @@ pub(super) const WIDEST_NETWORK: u16 = 46;
 const MOST_EXTRA_GAP: u16 = 8;
 
 /// The columns that are shown, from left to right.
-pub(super) struct Plan<'a> {
+pub(super) struct ShownColumns<'a> {
     pub parts: Vec<Part<'a>>,
     pub names_width: u16,
     pub has_short_names: bool,
@@ -34,7 +34,7 @@ pub(super) struct Plan<'a> {
 /// A column, and the gap before it.
 pub(super) struct Part<'a> {
     /// Missing for the network that leads to the driver, when nothing comes back from there.
-    pub column: Option<&'a Column>,
+    pub column: Option<&'a BoardColumn>,
     pub gap: Gap,
     pub gap_width: u16,
     pub x: u16,
@@ -52,7 +52,7 @@ pub(super) enum Filling<'a> {
     Nothing,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> ShownColumns<'a> {
     pub fn new(frame: Frame<'a>, options: Options, area: Rect, bands: &Bands) -> Self {
         let fitter = Fitter::new(frame, options, area.width, bands);
         let names = &frame.timeline.lanes.names;

@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use super::bars::full_bar;
-use super::columns::Plan;
+use super::columns::ShownColumns;
 use super::stretches::{Stretch, bar, texture};
 use super::{Extent, Layout, inside};
 use crate::timeline::{BeatKind, CardState, Lane, Place, Section};
@@ -23,7 +23,7 @@ const CHANGED_AT: f32 = 0.6;
 type Wordings = Vec<Text>;
 
 impl Layout<'_> {
-    pub(super) fn add_driver(&mut self, plan: &Plan) {
+    pub(super) fn add_driver(&mut self, plan: &ShownColumns) {
         let Some(band) = self.bands.driver else { return };
         let area = split_left(inside(band), plan.names_width.max(NAME_WIDTH)).1;
         let frame = self.frame;
@@ -53,7 +53,7 @@ impl Layout<'_> {
     }
 
     /// The rows that the driver has collected, above the point where its wires meet.
-    fn add_held(&mut self, line: Rect, section: Section, plan: &Plan) {
+    fn add_held(&mut self, line: Rect, section: Section, plan: &ShownColumns) {
         let now = self.frame.now;
         let place = self.frame.timeline.place(section.place);
         let Some(row_group) = place.row_groups.get(&Lane::Driver) else { return };
@@ -121,7 +121,7 @@ impl Layout<'_> {
         Some(cards().map(item).collect())
     }
 
-    fn held_bar(&self, amount: Amount, section: Section, plan: &Plan) -> Vec<(Text, Role)> {
+    fn held_bar(&self, amount: Amount, section: Section, plan: &ShownColumns) -> Vec<(Text, Role)> {
         if amount.is_empty() {
             return Vec::new();
         }

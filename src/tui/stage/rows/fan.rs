@@ -2,18 +2,18 @@
 
 use ratatui::layout::Rect;
 
-use super::columns::Plan;
+use super::columns::ShownColumns;
 use super::mesh::{LEAST_WIDTH, RIBBON_HEAD, middle};
 use super::{Flight, Layout};
 use crate::timeline::{BeatKind, CardState, Lane, Place, Section};
 use crate::tui::drawing::canvas::row;
 use crate::tui::stage::cards::{CardStyle, Detail, in_shape};
 use crate::tui::stage::picture::{Hue, Ink, Item, Role, Text, first_fitting, text};
-use crate::tui::stage::wires::{Course, Point, Wire, eased};
+use crate::tui::stage::wires::{PathShape, Point, Wire, eased};
 
 impl<'a> Layout<'a> {
     /// The point under the driver's rows, where its wires meet.
-    pub(super) fn hub(&self, plan: &Plan) -> Option<Point> {
+    pub(super) fn hub(&self, plan: &ShownColumns) -> Option<Point> {
         let part = plan
             .parts
             .iter()
@@ -24,7 +24,7 @@ impl<'a> Layout<'a> {
         Some(Point::in_cell(x, gap.bottom()))
     }
 
-    pub(super) fn add_broadcast(&mut self, plan: &Plan<'a>, index: usize) {
+    pub(super) fn add_broadcast(&mut self, plan: &ShownColumns<'a>, index: usize) {
         let part = &plan.parts[index];
         let Some(hub) = self.hub(plan) else { return self.gap_title(part, &["+"], Ink::Faint) };
         let timeline = self.frame.timeline;
@@ -65,7 +65,7 @@ impl<'a> Layout<'a> {
         }
     }
 
-    fn add_collect(&mut self, section: Section, hub: Point, corridor: Rect, plan: &Plan) {
+    fn add_collect(&mut self, section: Section, hub: Point, corridor: Rect, plan: &ShownColumns) {
         let now = self.frame.now;
         let place = self.frame.timeline.place(section.place);
         let is_live = self.frame.beat.kind == BeatKind::Collect;
@@ -79,7 +79,7 @@ impl<'a> Layout<'a> {
                 reach: eased(transfer.period.progress(now) / RIBBON_HEAD),
                 thickness: self.thickness(transfer.amount.bytes, transfer.from, plan.scale).min(4),
                 is_live,
-                ..Wire::new(start(self, transfer.from), hub, Course::ToDriver, Hue::Broadcast)
+                ..Wire::new(start(self, transfer.from), hub, PathShape::ToDriver, Hue::Broadcast)
             });
         }
         for (_, card) in place.cards().filter(|(_, card)| card.arrival.period.has_begun(now)) {
@@ -90,8 +90,11 @@ impl<'a> Layout<'a> {
             let line = self.lines.get(&(origin.place, origin.row)).filter(|_| !plan.has_bars());
             let from = line.map_or(start(self, origin.lane), |y| Point::in_cell(corridor.x, *y));
             let reach = eased(card.arrival.period.progress(now));
-            let wire =
-                Wire { reach, is_live, ..Wire::new(from, hub, Course::ToDriver, Hue::Broadcast) };
+            let wire = Wire {
+                reach,
+                is_live,
+                ..Wire::new(from, hub, PathShape::ToDriver, Hue::Broadcast)
+            };
             if !plan.has_bars() {
                 self.picture.wires.push(wire);
             }
@@ -101,7 +104,7 @@ impl<'a> Layout<'a> {
         }
     }
 
-    fn add_fan(&mut self, section: Section, hub: Point, corridor: Rect, plan: &Plan) {
+    fn add_fan(&mut self, section: Section, hub: Point, corridor: Rect, plan: &ShownColumns) {
         let now = self.frame.now;
         let place = self.frame.timeline.place(section.place);
         for transfer in place.transfers.iter().filter(|transfer| transfer.period.has_begun(now)) {
@@ -117,7 +120,7 @@ impl<'a> Layout<'a> {
                 reach: eased(transfer.period.progress(now)),
                 thickness: if plan.has_bars() { thickness } else { 1 },
                 is_live: self.frame.beat.kind == BeatKind::Broadcast,
-                ..Wire::new(hub, end, Course::FromDriver, Hue::Broadcast)
+                ..Wire::new(hub, end, PathShape::FromDriver, Hue::Broadcast)
             };
             self.picture.wires.push(wire);
             if transfer.period.is_over(now) && !plan.has_bars() {
@@ -146,7 +149,7 @@ impl<'a> Layout<'a> {
     }
 
     /// A whole copy of a table: its keys if they fit, or else a word.
-    fn parcel(&self, place: &Place, section: Section, plan: &Plan, room: u16) -> Text {
+    fn parcel(&self, place: &Place, section: Section, plan: &ShownColumns, room: u16) -> Text {
         const MOST_KEYS: usize = 6;
         let cards = place.row_groups.values().next().map_or(&[][..], |row_group| &row_group.cards);
         let style = CardStyle::new(cards.iter().take(MOST_KEYS), section.input, false, Detail::KEY);

@@ -11,7 +11,7 @@ use super::headings::least_title_width;
 use super::packing::Packing;
 use super::slots::Slots;
 use super::{Extent, Options};
-use crate::timeline::{BeatKind, Column, Frame, Place, Section, Station};
+use crate::timeline::{BeatKind, BoardColumn, Frame, Place, Section, Station};
 use crate::tui::stage::cards::Detail;
 
 /// A column of bars: its widest, and the least that it must keep if another column is added.
@@ -22,7 +22,7 @@ const WIDEST_HASH: u16 = 32;
 /// A column that could be shown.
 #[derive(Clone, Copy)]
 struct Candidate<'a> {
-    column: Option<&'a Column>,
+    column: Option<&'a BoardColumn>,
     gap: Gap,
     is_open: bool,
     is_needed: bool,

@@ -1,16 +1,16 @@
 //! The two lines under the lanes: what the marks mean, and the counters.
 
-use super::columns::Plan;
+use super::columns::ShownColumns;
 use super::samples::quiet;
 use super::stretches::texture;
 use super::{Layout, inside};
 use crate::timeline::{CardState, Counter, Place, Section, Station};
 use crate::tui::stage::cards::in_shape;
 use crate::tui::stage::picture::{Hue, Ink, Role, Text, as_many_as_fit, first_fitting, text};
-use crate::tui::stage::wires::Course;
+use crate::tui::stage::wires::PathShape;
 
 impl Layout<'_> {
-    pub(super) fn add_footer(&mut self, plan: &Plan) {
+    pub(super) fn add_footer(&mut self, plan: &ShownColumns) {
         if let Some(line) = self.bands.legend.map(inside) {
             let legend = as_many_as_fit(self.legend(plan), 2, line.width);
             self.picture.label(line, legend);
@@ -37,7 +37,7 @@ impl Layout<'_> {
     }
 
     /// The tables first, and then only the marks that this frame has.
-    fn legend(&self, plan: &Plan) -> Vec<Text> {
+    fn legend(&self, plan: &ShownColumns) -> Vec<Text> {
         let timeline = self.frame.timeline;
         let shown = plan.parts.iter().filter(|part| part.is_open).filter_map(|part| part.column);
         let sections = shown
@@ -81,7 +81,7 @@ impl Layout<'_> {
             let keys = keys.join(" / ");
             entries.push(meaning(lead, &if plan.has_bars() { format!("by {keys}") } else { keys }));
         }
-        if self.picture.wires.iter().any(|wire| wire.course != Course::Local) {
+        if self.picture.wires.iter().any(|wire| wire.course != PathShape::Local) {
             entries.push(meaning(text("⠒⠒", Ink::Text), "went to another machine"));
         }
         entries

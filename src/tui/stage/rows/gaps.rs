@@ -2,13 +2,13 @@
 
 use ratatui::layout::Rect;
 
-use super::columns::{Part, Plan};
+use super::columns::{Part, ShownColumns};
 use super::hashing::working_widths;
 use super::{Layout, Options};
-use crate::timeline::{BeatKind, Card, CardState, Column, Frame, Lane, Section, Station};
+use crate::timeline::{BeatKind, BoardColumn, Card, CardState, Frame, Lane, Section, Station};
 use crate::tui::drawing::canvas::row;
 use crate::tui::stage::picture::{Hue, Ink, first_fitting, text};
-use crate::tui::stage::wires::{Course, Point, Wire, eased};
+use crate::tui::stage::wires::{PathShape, Point, Wire, eased};
 
 /// What a gap shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +40,7 @@ pub(super) enum Room {
 }
 
 impl Gap {
-    pub fn before(frame: Frame, column: &Column) -> Self {
+    pub fn before(frame: Frame, column: &BoardColumn) -> Self {
         let is_target =
             column.sections.iter().any(|section| frame.beat.targets.contains(&section.place));
         let places = || column.sections.iter().map(|section| frame.timeline.place(section.place));
@@ -101,7 +101,7 @@ impl Gap {
 }
 
 impl<'a> Layout<'a> {
-    pub(super) fn add_gap(&mut self, plan: &Plan<'a>, index: usize) {
+    pub(super) fn add_gap(&mut self, plan: &ShownColumns<'a>, index: usize) {
         let part = &plan.parts[index];
         if part.gap_width < 2 {
             return;
@@ -156,7 +156,7 @@ impl<'a> Layout<'a> {
                 let reach = eased(card.arrival.period.progress(self.frame.now));
                 let wire = Wire {
                     reach,
-                    ..Wire::new(from, to, Course::Across { turn: 0.5 }, Hue::Neutral)
+                    ..Wire::new(from, to, PathShape::Across { turn: 0.5 }, Hue::Neutral)
                 };
                 self.fly(card, section, wire, corridor);
             }

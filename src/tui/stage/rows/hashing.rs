@@ -13,7 +13,7 @@ use crate::timeline::{Card, CardState, Frame, Period, Section};
 use crate::trace::Route;
 use crate::tui::drawing::canvas::{shorten, split_left, width};
 use crate::tui::stage::picture::{Hue, Ink, text};
-use crate::tui::stage::wires::{Course, Point, Wire};
+use crate::tui::stage::wires::{PathShape, Point, Wire};
 
 const LONGEST_KEY: u16 = 12;
 /// What a travelling card needs beyond its key: its brackets, and a space on each side.
@@ -126,7 +126,7 @@ impl<'a> Layout<'a> {
         if card.state(self.frame.now) == CardState::Travelling {
             let ahead = split_left(ahead, u16::from(!shown.is_empty())).1;
             let start = Point::in_cell(ahead.x, line.y);
-            self.fly(card, section, Wire::new(start, start, Course::Local, Hue::Neutral), ahead);
+            self.fly(card, section, Wire::new(start, start, PathShape::Local, Hue::Neutral), ahead);
         }
     }
 }

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use ratatui::layout::Rect;
 
 use super::Layout;
-use super::columns::{Filling, Part, Plan};
+use super::columns::{Filling, Part, ShownColumns};
 use super::gaps::Room;
-use crate::timeline::{BeatKind, Column, Frame, Station};
+use crate::timeline::{BeatKind, BoardColumn, Frame, Station};
 use crate::tui::drawing::canvas::{split_left, width};
 use crate::tui::stage::picture::{Ink, first_fitting, text, text_width};
 
-fn title(frame: Frame, column: &Column) -> &'static str {
+fn title(frame: Frame, column: &BoardColumn) -> &'static str {
     let places = || column.sections.iter().map(|section| frame.timeline.place(section.place));
     // The input column also holds whatever an earlier join or shuffle gave.
     if column.station == Station::Input && places().any(|place| place.station != Station::Fetched) {
@@ -25,12 +25,12 @@ fn last_word(title: &str) -> &str {
     title.rsplit(' ').next().unwrap_or(title)
 }
 
-pub(super) fn least_title_width(frame: Frame, column: &Column, room: Room) -> u16 {
+pub(super) fn least_title_width(frame: Frame, column: &BoardColumn, room: Room) -> u16 {
     let title = title(frame, column);
     1 + width(if room == Room::Least { last_word(title) } else { title })
 }
 
-fn stages_of(frame: Frame, column: &Column) -> String {
+fn stages_of(frame: Frame, column: &BoardColumn) -> String {
     let places = column.sections.iter().map(|section| frame.timeline.place(section.place));
     let has_begun = places.clone().any(|place| place.opens <= frame.index());
     let places = places.filter(|place| !has_begun || place.opens <= frame.index());
@@ -40,7 +40,7 @@ fn stages_of(frame: Frame, column: &Column) -> String {
 }
 
 impl Layout<'_> {
-    pub(super) fn add_headings(&mut self, plan: &Plan) {
+    pub(super) fn add_headings(&mut self, plan: &ShownColumns) {
         for part in &plan.parts {
             if let Some(column) = part.column {
                 self.add_title(part, column);
@@ -50,7 +50,7 @@ impl Layout<'_> {
         self.add_stages(plan);
     }
 
-    fn add_title(&mut self, part: &Part, column: &Column) {
+    fn add_title(&mut self, part: &Part, column: &BoardColumn) {
         let is_target =
             column.sections.iter().any(|section| self.frame.beat.targets.contains(&section.place));
         let ink = match (is_target && self.frame.beat.kind != BeatKind::Boundary, part.is_open) {
@@ -70,7 +70,7 @@ impl Layout<'_> {
         self.picture.label(line, first_fitting(wordings, line.width));
     }
 
-    fn add_table_names(&mut self, part: &Part, column: &Column) {
+    fn add_table_names(&mut self, part: &Part, column: &BoardColumn) {
         let (Some(line), Filling::Cards(slots)) = (self.bands.tables, &part.filling) else {
             return;
         };
@@ -93,7 +93,7 @@ impl Layout<'_> {
     }
 
     /// A rule over the columns on each side of a shuffle, with the number of their stage.
-    fn add_stages(&mut self, plan: &Plan) {
+    fn add_stages(&mut self, plan: &ShownColumns) {
         let Some(line) = self.bands.stages else { return };
         let is_after =
             |part: &Part| part.column.is_none_or(|column| column.station > Station::Files);

@@ -5,13 +5,13 @@ use std::collections::{HashMap, HashSet};
 use ratatui::layout::Rect;
 
 use super::Layout;
-use super::columns::{Filling, Part, Plan};
+use super::columns::{Filling, Part, ShownColumns};
 use super::stretches::hue_of_lane;
 use crate::timeline::{BeatKind, CardState, Lane, Transfer};
 use crate::trace::Bytes;
 use crate::tui::stage::cards::{CardStyle, Detail};
 use crate::tui::stage::picture::{Hue, Ink, text};
-use crate::tui::stage::wires::{Course, Point, Wire, eased};
+use crate::tui::stage::wires::{PathShape, Point, Wire, eased};
 
 /// A narrower gap has no room for wires.
 pub(super) const LEAST_WIDTH: u16 = 6;
@@ -30,7 +30,7 @@ pub(super) fn middle(band: Rect) -> f32 {
 }
 
 impl<'a> Layout<'a> {
-    pub(super) fn add_shuffle(&mut self, plan: &Plan<'a>, index: usize) {
+    pub(super) fn add_shuffle(&mut self, plan: &ShownColumns<'a>, index: usize) {
         let part = &plan.parts[index];
         let corridor = part.gap_within(self.bands.all_lanes());
         let corridor = Rect { width: corridor.width.saturating_sub(1), ..corridor };
@@ -91,9 +91,9 @@ impl<'a> Layout<'a> {
                 continue;
             }
             let course = if origin.crosses {
-                Course::Across { turn: turn(from, to) }
+                PathShape::Across { turn: turn(from, to) }
             } else {
-                Course::Local
+                PathShape::Local
             };
             let hue = self.hue(card, &CardStyle::new([card], section.input, false, Detail::KEY));
             let start = Point::in_cell(corridor.x, from);
@@ -118,7 +118,7 @@ impl<'a> Layout<'a> {
         const LEAST_WIDTH_FOR_WORD: u16 = 11;
         let stays = if rows > 1 { format!("stay ×{rows} ") } else { "stays ".to_owned() };
         let word = Rect::new(corridor.x, wire.from.y as u16, stays.len() as u16, 1);
-        if wire.course == Course::Local
+        if wire.course == PathShape::Local
             && corridor.width >= LEAST_WIDTH_FOR_WORD
             && self.picture.is_free(word)
         {
@@ -166,9 +166,9 @@ impl<'a> Layout<'a> {
                 Point { x: f32::from(x) + 0.5, y: f32::from(band.y) + y }
             };
             let course = if ribbon.crosses {
-                Course::Across { turn: turn(from as u16, to as u16) }
+                PathShape::Across { turn: turn(from as u16, to as u16) }
             } else {
-                Course::Local
+                PathShape::Local
             };
             let hue = if ribbon.hot.share_of(ribbon.amount.bytes) > 0.5 {
                 Hue::Hot

@@ -35,7 +35,7 @@ use ratatui::layout::Rect;
 
 use self::bands::Bands;
 pub use self::bars::largest_bar;
-use self::columns::{Filling, Plan};
+use self::columns::{Filling, ShownColumns};
 use super::cards::{CardStyle, Detail, hue_of};
 use super::picture::{Band, Hue, Ink, Picture, Role, Text, Tone, first_fitting, text, text_width};
 use super::wires::Wire;
@@ -103,7 +103,7 @@ pub fn rows(frame: Frame, area: Rect, options: Options) -> Picture {
         picture.label(row(area, 0), text(" The lanes need a taller window.", Ink::Soft));
         return picture;
     };
-    let plan = Plan::new(frame, options, area, &bands);
+    let plan = ShownColumns::new(frame, options, area, &bands);
     let mut layout = Layout {
         frame,
         options,
@@ -132,7 +132,7 @@ pub fn rows(frame: Frame, area: Rect, options: Options) -> Picture {
 }
 
 impl Layout<'_> {
-    fn add_lanes(&mut self, plan: &Plan) {
+    fn add_lanes(&mut self, plan: &ShownColumns) {
         let timeline = self.frame.timeline;
         let has_failed = self.frame.beat.kind == BeatKind::Failure;
         let phase = timeline.trace.overrun.filter(|_| has_failed).map(|overrun| overrun.phase);

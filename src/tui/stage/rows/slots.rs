@@ -7,7 +7,7 @@ use ratatui::layout::{Position, Rect};
 use super::Layout;
 use super::columns::Part;
 use super::packing::{self, Counts, Packed, Packing, Widths};
-use crate::timeline::{BeatKind, Card, CardState, Column, Frame, Lane, Section, Station};
+use crate::timeline::{BeatKind, BoardColumn, Card, CardState, Frame, Lane, Section, Station};
 use crate::trace::Share;
 use crate::tui::drawing::canvas::width;
 use crate::tui::stage::cards::{CardStyle, Detail, marked};
@@ -37,7 +37,7 @@ pub(super) struct Slots<'a> {
 }
 
 /// While one table is hashed, the other is left out, so that each working is beside its own row.
-fn shown_sections(frame: Frame, column: &Column) -> Vec<Section> {
+fn shown_sections(frame: Frame, column: &BoardColumn) -> Vec<Section> {
     let is_source =
         |section: &Section| frame.targets().any(|to| to.sources.contains(&section.place));
     let mut sections = column.sections.clone();
@@ -72,7 +72,7 @@ impl<'a> Slots<'a> {
     /// Missing if there are far too many cards.
     pub fn new(
         frame: Frame<'a>,
-        column: &Column,
+        column: &BoardColumn,
         detail: Detail,
         packing: Packing,
         height: u16,

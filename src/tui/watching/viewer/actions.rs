@@ -7,10 +7,10 @@ use crate::tui::drawing::canvas::Target;
 use crate::tui::keys::Action;
 use crate::tui::runtime::jobs::Effect;
 use crate::tui::stage::CloseUp;
-use crate::tui::watching::comparing::{Comparing, Figure};
+use crate::tui::watching::comparing::{Comparing, RacePicture};
 use crate::tui::watching::mapping::Selection;
 
-use super::{Mode, Viewer};
+use super::{Viewer, ViewerMode};
 
 use super::inspecting::{first_target, neighbour};
 
@@ -31,13 +31,14 @@ impl Viewer {
         if timeline.printed.is_some() {
             return self.in_printed(action, timeline, context);
         }
-        if let Mode::Compare(comparing) = &mut self.mode
+        if let ViewerMode::Compare(comparing) = &mut self.mode
             && comparing.update(action, context)
         {
             return true;
         }
         if self.step_close_up(action, timeline)
-            || matches!(self.mode, Mode::Map) && self.in_map(action, timeline, experiment, context)
+            || matches!(self.mode, ViewerMode::Map)
+                && self.in_map(action, timeline, experiment, context)
         {
             return true;
         }
@@ -45,28 +46,28 @@ impl Viewer {
             (Action::View, _) => self.switch_view(timeline, experiment, context),
             (
                 Action::Next | Action::Down | Action::Back | Action::Up | Action::Focus(_),
-                Mode::Inspect(target),
-            ) => self.mode = Mode::Inspect(neighbour(*target, action, context)),
+                ViewerMode::Inspect(target),
+            ) => self.mode = ViewerMode::Inspect(neighbour(*target, action, context)),
             (Action::Next, _) if self.is_unfinished(timeline) => self.finish(),
             (Action::Pause, _) => self.is_paused = !self.is_paused && self.is_unfinished(timeline),
             (Action::Replay, _) if context.motion => self.set_clock(0.0),
             (Action::Close | Action::Compare | Action::Back, _) if self.is_trying_advice() => {
                 self.close();
             }
-            (Action::Inspect, Mode::Inspect(_))
-            | (Action::Why, Mode::Why)
-            | (Action::PlanText, Mode::PlanText)
-            | (Action::Compare, Mode::Compare(_)) => self.set_mode(Mode::Lanes),
+            (Action::Inspect, ViewerMode::Inspect(_))
+            | (Action::Why, ViewerMode::Why)
+            | (Action::PlanText, ViewerMode::PlanText)
+            | (Action::Compare, ViewerMode::Compare(_)) => self.set_mode(ViewerMode::Lanes),
             (Action::Inspect, _) => {
                 let target = first_target(self.frame(timeline), context);
-                self.set_mode(target.map_or(Mode::Lanes, Mode::Inspect));
+                self.set_mode(target.map_or(ViewerMode::Lanes, ViewerMode::Inspect));
             }
             (
                 Action::Click(target @ (Target::Row(_) | Target::Node(_)), _),
-                Mode::Lanes | Mode::Inspect(_) | Mode::Tables,
-            ) => self.set_mode(Mode::Inspect(*target)),
-            (Action::Why, _) => self.set_mode(Mode::Why),
-            (Action::PlanText, _) => self.set_mode(Mode::PlanText),
+                ViewerMode::Lanes | ViewerMode::Inspect(_) | ViewerMode::Tables,
+            ) => self.set_mode(ViewerMode::Inspect(*target)),
+            (Action::Why, _) => self.set_mode(ViewerMode::Why),
+            (Action::PlanText, _) => self.set_mode(ViewerMode::PlanText),
             (Action::Compare, _) => self.compare_strategies(experiment, context),
             (Action::Focus(_), _) => self.swaps_pane = !self.swaps_pane,
             (Action::Up, _) => self.scroll = self.scroll.saturating_sub(1),
@@ -91,16 +92,19 @@ impl Viewer {
                 self.close_up = None;
                 self.finish();
             }
-            Action::Next if matches!(self.mode, Mode::Map) => {
-                self.set_mode(Mode::Lanes);
+            Action::Next if matches!(self.mode, ViewerMode::Map) => {
+                self.set_mode(ViewerMode::Lanes);
                 if timeline.trace.is_real() && self.beat == 0 {
                     self.play(1.min(last), context);
                 }
             }
-            Action::Next if matches!(self.mode, Mode::Lanes | Mode::Clock) && self.beat < last => {
+            Action::Next
+                if matches!(self.mode, ViewerMode::Lanes | ViewerMode::Clock)
+                    && self.beat < last =>
+            {
                 self.play(self.beat + 1, context);
             }
-            Action::Next if !matches!(self.mode, Mode::Compare(_)) => {
+            Action::Next if !matches!(self.mode, ViewerMode::Compare(_)) => {
                 self.show((self.beat + 1).min(last));
             }
             Action::Back => self.show(self.beat.saturating_sub(1)),
@@ -121,20 +125,24 @@ impl Viewer {
         context: &mut Context,
     ) {
         match self.mode {
-            Mode::Clock => return self.open_map(experiment, context),
-            Mode::Map => return self.set_mode(Mode::Lanes),
+            ViewerMode::Clock => return self.open_map(experiment, context),
+            ViewerMode::Map => return self.set_mode(ViewerMode::Lanes),
             _ if self.stepping().is_some() => self.leave_close_up(timeline),
             _ => {
                 self.close_up =
                     self.close_up.or_else(|| CloseUp::at(self.frame(timeline), &self.wanted_keys));
             }
         }
-        self.set_mode(if self.close_up.is_some() { Mode::Lanes } else { Mode::Clock });
+        self.set_mode(if self.close_up.is_some() { ViewerMode::Lanes } else { ViewerMode::Clock });
     }
 
     fn compare_strategies(&mut self, experiment: Option<&Experiment>, context: &mut Context) {
         let Some(experiment) = experiment else { return };
-        let figure = if matches!(self.mode, Mode::Clock) { Figure::Clock } else { Figure::Lanes };
+        let figure = if matches!(self.mode, ViewerMode::Clock) {
+            RacePicture::Clock
+        } else {
+            RacePicture::Lanes
+        };
         self.race(Comparing::new(experiment, Rival::Strategies(None), None, figure, context));
     }
 
@@ -171,12 +179,13 @@ impl Viewer {
                     after: Box::new(advice.changed.clone()),
                     titles: ["As written".to_owned(), advice.title.clone()],
                 };
-                let mut comparing = Comparing::new(experiment, rival, None, Figure::Clock, context);
+                let mut comparing =
+                    Comparing::new(experiment, rival, None, RacePicture::Clock, context);
                 comparing.tries_advice = true;
                 self.race(comparing);
             }
             (Action::Choose, Some(Selection::Box(index)), _) => {
-                self.set_mode(Mode::Lanes);
+                self.set_mode(ViewerMode::Lanes);
                 self.play(timeline.beat_of(&timeline.map().boxes[index]), context);
             }
             _ => return false,

@@ -3,7 +3,7 @@
 use crate::tui::keys::{self, Binding};
 use crate::tui::watching::schematic::Schematic;
 
-use super::{Mode, Viewer};
+use super::{Viewer, ViewerMode};
 
 const SCROLL: [Binding; 2] = [keys::UP.saying("", "Scroll"), keys::DOWN];
 
@@ -14,14 +14,16 @@ impl Viewer {
         let close =
             if is_home { keys::CLOSE } else { keys::CLOSE.saying("close", keys::CLOSE.help) };
         match &self.mode {
-            Mode::Inspect(_) => inspecting(close),
-            Mode::Compare(comparing) => comparing.bindings(),
-            Mode::Schematic(_) => Schematic::bindings(),
-            Mode::Page => [&[keys::NEXT, keys::BACK, close][..], &SCROLL].concat(),
-            Mode::Map => on_the_map(close),
-            Mode::Lanes if self.close_up.is_some() => in_a_close_up(),
-            Mode::Clock => watching(keys::VIEW.saying("map", keys::VIEW.help), close),
-            Mode::Lanes | Mode::Tables | Mode::PlanText | Mode::Why => watching(keys::VIEW, close),
+            ViewerMode::Inspect(_) => inspecting(close),
+            ViewerMode::Compare(comparing) => comparing.bindings(),
+            ViewerMode::Schematic(_) => Schematic::bindings(),
+            ViewerMode::Page => [&[keys::NEXT, keys::BACK, close][..], &SCROLL].concat(),
+            ViewerMode::Map => on_the_map(close),
+            ViewerMode::Lanes if self.close_up.is_some() => in_a_close_up(),
+            ViewerMode::Clock => watching(keys::VIEW.saying("map", keys::VIEW.help), close),
+            ViewerMode::Lanes | ViewerMode::Tables | ViewerMode::PlanText | ViewerMode::Why => {
+                watching(keys::VIEW, close)
+            }
         }
     }
 }

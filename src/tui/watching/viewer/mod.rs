@@ -14,7 +14,7 @@ use crate::tui::drawing::canvas::Target;
 use crate::tui::panes::compare;
 use crate::tui::runtime::jobs::{Done, Ticket};
 use crate::tui::stage::CloseUp;
-use crate::tui::watching::comparing::{Comparing, Figure};
+use crate::tui::watching::comparing::{Comparing, RacePicture};
 use crate::tui::watching::mapping::{Mapping, Selection};
 use crate::tui::watching::schematic::Schematic;
 
@@ -28,7 +28,7 @@ pub struct Viewer {
     /// How far into the beat.
     seconds: f32,
     pub is_paused: bool,
-    pub mode: Mode,
+    pub mode: ViewerMode,
     /// The task that takes the place of the lanes. It is stepped by keys, and the clock waits.
     pub close_up: Option<CloseUp>,
     /// Keys that a close-up should have in its task, if one has.
@@ -41,7 +41,7 @@ pub struct Viewer {
 
 /// What fills the screen.
 #[derive(Default)]
-pub enum Mode {
+pub enum ViewerMode {
     #[default]
     Lanes,
     Clock,
@@ -66,58 +66,58 @@ impl Viewer {
     }
 
     pub fn on_map() -> Self {
-        Self { mode: Mode::Map, ..Self::default() }
+        Self { mode: ViewerMode::Map, ..Self::default() }
     }
 
     pub fn chosen_finding(&self) -> Option<usize> {
         match (&self.mode, self.mapping.selection()) {
-            (Mode::Map, Some(Selection::Finding(index))) => Some(index),
+            (ViewerMode::Map, Some(Selection::Finding(index))) => Some(index),
             _ => None,
         }
     }
 
     pub fn selected_node(&self) -> Option<NodeId> {
-        if let Mode::Inspect(Target::Node(node)) = self.mode { Some(node) } else { None }
+        if let ViewerMode::Inspect(Target::Node(node)) = self.mode { Some(node) } else { None }
     }
 
     /// The close-up, while keys step through it.
     pub fn stepping(&self) -> Option<CloseUp> {
-        self.close_up.filter(|_| matches!(self.mode, Mode::Lanes))
+        self.close_up.filter(|_| matches!(self.mode, ViewerMode::Lanes))
     }
 
     /// Whether nothing is open in front of the lanes.
     pub fn shows_lanes(&self) -> bool {
-        matches!(self.mode, Mode::Lanes) && self.close_up.is_none()
+        matches!(self.mode, ViewerMode::Lanes) && self.close_up.is_none()
     }
 
     pub fn is_trying_advice(&self) -> bool {
-        matches!(&self.mode, Mode::Compare(comparing) if comparing.tries_advice)
+        matches!(&self.mode, ViewerMode::Compare(comparing) if comparing.tries_advice)
     }
 
     /// Closes whatever is in front: a pane, or else the close-up.
     pub fn close(&mut self) {
-        if matches!(self.mode, Mode::Lanes) {
+        if matches!(self.mode, ViewerMode::Lanes) {
             self.close_up = None;
         }
-        self.set_mode(if self.is_trying_advice() { Mode::Map } else { Mode::Lanes });
+        self.set_mode(if self.is_trying_advice() { ViewerMode::Map } else { ViewerMode::Lanes });
     }
 
     pub fn open_map(&mut self, experiment: Option<&Experiment>, context: &mut Context) {
         self.close_up = None;
-        self.set_mode(Mode::Map);
+        self.set_mode(ViewerMode::Map);
         self.mapping.open(experiment, context);
     }
 
     pub fn race(&mut self, comparing: Box<Comparing>) {
-        self.set_mode(Mode::Compare(comparing));
+        self.set_mode(ViewerMode::Compare(comparing));
         self.is_paused = false;
     }
 
     /// Another screen may have cancelled the work that this one was waiting for.
     pub fn resume(&mut self, experiment: &Experiment, context: &mut Context) {
         match &mut self.mode {
-            Mode::Compare(comparing) => comparing.resume(context),
-            Mode::Map => self.mapping.open(Some(experiment), context),
+            ViewerMode::Compare(comparing) => comparing.resume(context),
+            ViewerMode::Map => self.mapping.open(Some(experiment), context),
             _ => {}
         }
     }
@@ -133,12 +133,12 @@ impl Viewer {
         self.show(beat);
         self.close_up = None;
         self.seconds = if context.motion { 0.0 } else { f32::MAX };
-        if matches!(self.mode, Mode::Inspect(_)) {
-            self.mode = Mode::Lanes;
+        if matches!(self.mode, ViewerMode::Inspect(_)) {
+            self.mode = ViewerMode::Lanes;
         }
     }
 
-    pub fn set_mode(&mut self, mode: Mode) {
+    pub fn set_mode(&mut self, mode: ViewerMode) {
         self.mode = mode;
         self.scroll = 0;
     }
@@ -146,14 +146,14 @@ impl Viewer {
     /// Whether there is more to play, paused or not.
     pub fn is_unfinished(&self, timeline: &Timeline) -> bool {
         match &self.mode {
-            Mode::Compare(comparing) => {
-                comparing.figure != Figure::Chart
+            ViewerMode::Compare(comparing) => {
+                comparing.figure != RacePicture::Chart
                     && comparing
                         .ready()
                         .is_some_and(|comparison| comparing.clock < compare::seconds(comparison))
             }
-            Mode::Schematic(schematic) => schematic.viewer.is_moving(&schematic.timeline),
-            Mode::Map => false,
+            ViewerMode::Schematic(schematic) => schematic.viewer.is_moving(&schematic.timeline),
+            ViewerMode::Map => false,
             _ => self.close_up.is_none() && !self.frame(timeline).is_finished(),
         }
     }
@@ -162,15 +162,18 @@ impl Viewer {
         !self.is_paused
             && matches!(
                 self.mode,
-                Mode::Lanes | Mode::Clock | Mode::Compare(_) | Mode::Schematic(_)
+                ViewerMode::Lanes
+                    | ViewerMode::Clock
+                    | ViewerMode::Compare(_)
+                    | ViewerMode::Schematic(_)
             )
             && self.is_unfinished(timeline)
     }
 
     fn clock(&mut self) -> &mut f32 {
         match &mut self.mode {
-            Mode::Compare(comparing) => &mut comparing.clock,
-            Mode::Schematic(schematic) => schematic.viewer.clock(),
+            ViewerMode::Compare(comparing) => &mut comparing.clock,
+            ViewerMode::Schematic(schematic) => schematic.viewer.clock(),
             _ => &mut self.seconds,
         }
     }
@@ -195,22 +198,22 @@ impl Viewer {
         const LINES_FOR_A_CHOICE: usize = 14;
         let outline = self.frame(timeline).outline();
         match self.mode {
-            Mode::PlanText => {
+            ViewerMode::PlanText => {
                 outline.text.lines().map(|line| line.len() / NARROWEST_PANE + 1).sum()
             }
-            Mode::Why => LINES_FOR_A_CHOICE * outline.choices().count(),
-            Mode::Tables | Mode::Page => MOST_TEXT_SCROLL,
-            Mode::Lanes
-            | Mode::Clock
-            | Mode::Map
-            | Mode::Inspect(_)
-            | Mode::Compare(_)
-            | Mode::Schematic(_) => 0,
+            ViewerMode::Why => LINES_FOR_A_CHOICE * outline.choices().count(),
+            ViewerMode::Tables | ViewerMode::Page => MOST_TEXT_SCROLL,
+            ViewerMode::Lanes
+            | ViewerMode::Clock
+            | ViewerMode::Map
+            | ViewerMode::Inspect(_)
+            | ViewerMode::Compare(_)
+            | ViewerMode::Schematic(_) => 0,
         }
     }
 
     pub fn receive(&mut self, ticket: Ticket, done: Done, context: &mut Context) {
-        if let Mode::Compare(comparing) = &mut self.mode {
+        if let ViewerMode::Compare(comparing) = &mut self.mode {
             comparing.receive(ticket, done, context);
         } else {
             self.mapping.receive(ticket, done);

@@ -1,7 +1,7 @@
 //! What keys do while a printed plan is in view. It has a map and a tree, and no run to play.
 
 use super::inspecting::neighbour;
-use super::{Mode, Viewer};
+use super::{Viewer, ViewerMode};
 use crate::timeline::{BoxKind, Timeline};
 use crate::trace::NodeId;
 use crate::tui::app::Context;
@@ -22,14 +22,14 @@ impl Viewer {
     pub fn bindings_for_printed(&self) -> Vec<Binding> {
         let close = keys::CLOSE.saying("map", "Back to the map");
         match self.mode {
-            Mode::Schematic(_) => Schematic::bindings(),
-            Mode::Inspect(_) => vec![
+            ViewerMode::Schematic(_) => Schematic::bindings(),
+            ViewerMode::Inspect(_) => vec![
                 keys::UP.saying("operator", "Choose an operator (or click one)"),
                 keys::DOWN,
                 keys::INSPECT.saying("", ""),
                 close,
             ],
-            Mode::PlanText => vec![
+            ViewerMode::PlanText => vec![
                 keys::UP.saying("scroll", "Scroll"),
                 keys::DOWN,
                 keys::PLAN_TEXT.saying("", ""),
@@ -60,7 +60,7 @@ impl Viewer {
         };
         self.mapping.select(Selection::Box(index));
         match Schematic::of_join(timeline, number) {
-            Some(schematic) => self.set_mode(Mode::Schematic(Box::new(schematic))),
+            Some(schematic) => self.set_mode(ViewerMode::Schematic(Box::new(schematic))),
             None => context.notice = Some("joinlab has no schematic for this join.".to_owned()),
         }
     }
@@ -72,7 +72,7 @@ impl Viewer {
         if let Some(index) = next.filter(|_| *action == Action::Next) {
             self.mapping.select(Selection::Box(index));
         }
-        self.set_mode(Mode::Map);
+        self.set_mode(ViewerMode::Map);
     }
 
     /// Gives `false` for a key that is the screen's to handle.
@@ -84,32 +84,34 @@ impl Viewer {
     ) -> bool {
         let chosen_box = self.mapping.lit_box(timeline);
         match (&mut self.mode, action) {
-            (Mode::Schematic(schematic), _) => {
+            (ViewerMode::Schematic(schematic), _) => {
                 if !schematic.update(action, context) {
                     let number = schematic.number;
                     self.leave_schematic(number, action, timeline);
                 }
             }
-            (Mode::Inspect(_), Action::Close | Action::Inspect)
-            | (Mode::PlanText, Action::Close | Action::PlanText) => self.set_mode(Mode::Map),
-            (Mode::Inspect(target), Action::Up | Action::Down) => {
+            (ViewerMode::Inspect(_), Action::Close | Action::Inspect)
+            | (ViewerMode::PlanText, Action::Close | Action::PlanText) => {
+                self.set_mode(ViewerMode::Map);
+            }
+            (ViewerMode::Inspect(target), Action::Up | Action::Down) => {
                 *target = neighbour(*target, action, context);
             }
-            (Mode::PlanText, Action::Up) => self.scroll = self.scroll.saturating_sub(1),
-            (Mode::PlanText, Action::Down) => {
+            (ViewerMode::PlanText, Action::Up) => self.scroll = self.scroll.saturating_sub(1),
+            (ViewerMode::PlanText, Action::Down) => {
                 self.scroll = (self.scroll + 1).min(self.most_scroll(timeline));
             }
-            (_, Action::PlanText) => self.set_mode(Mode::PlanText),
+            (_, Action::PlanText) => self.set_mode(ViewerMode::PlanText),
             (_, Action::Click(target @ Target::Node(_), _)) => {
-                self.set_mode(Mode::Inspect(*target));
+                self.set_mode(ViewerMode::Inspect(*target));
             }
             (_, Action::Inspect) => {
                 let node = chosen_box.and_then(|index| timeline.map().boxes[index].node);
-                self.set_mode(Mode::Inspect(Target::Node(node.unwrap_or(NodeId(0)))));
+                self.set_mode(ViewerMode::Inspect(Target::Node(node.unwrap_or(NodeId(0)))));
             }
             (_, Action::Choose) => self.play_next_schematic(timeline, context),
             (_, Action::Up | Action::Down | Action::Click(Target::Box(_), _)) => {
-                self.set_mode(Mode::Map);
+                self.set_mode(ViewerMode::Map);
                 self.in_map(action, timeline, None, context);
             }
             _ => return false,
