@@ -187,6 +187,18 @@ impl Column {
         self.array().as_boolean()
     }
 
+    /// The least and the most of a column of whole numbers. Missing if all are NULL.
+    pub fn int_range(&self) -> Option<(i64, i64)> {
+        let View::Int(ints) = self.view() else { return None };
+        let nothing = (i64::MAX, i64::MIN);
+        let widen = |(least, most): (i64, i64), int: i64| (least.min(int), most.max(int));
+        let (least, most) = match self.nulls() {
+            None => ints.values().iter().copied().fold(nothing, widen),
+            Some(_) => ints.iter().flatten().fold(nothing, widen),
+        };
+        (least <= most).then_some((least, most))
+    }
+
     pub fn len(&self) -> usize {
         self.entries().len()
     }

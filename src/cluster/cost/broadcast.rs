@@ -1,7 +1,7 @@
 //! The size of a broadcast once it is built, and the limits that it can pass.
 
 use super::{COMPRESSION, MIB};
-use crate::data::{Batch, DataType, View, unsafe_row};
+use crate::data::{Batch, DataType, unsafe_row};
 use crate::error::{Error, ErrorKind};
 use crate::plan::Settings;
 use crate::trace::{BroadcastPhase, Bytes, Overrun, Quantity, Rows};
@@ -39,14 +39,12 @@ impl HashTable {
         weight: f64,
     ) -> Self {
         let count = keys.len.max(1) as f64;
-        let layout = match (keys.columns.first().map(crate::data::Column::view), types) {
-            (None, _) => KeyLayout::None,
-            (Some(View::Int(ints)), [DataType::Long]) => {
-                let ends = ints.iter().flatten().min().zip(ints.iter().flatten().max());
-                KeyLayout::Long {
-                    range_per_row: ends
-                        .map_or(0.0, |(low, high)| (high as f64 - low as f64 + 1.0) / count),
-                }
+        let layout = match (&keys.columns[..], types) {
+            ([], _) => KeyLayout::None,
+            ([key], [DataType::Long]) => {
+                let range =
+                    key.int_range().map_or(0.0, |(least, most)| most as f64 - least as f64 + 1.0);
+                KeyLayout::Long { range_per_row: range / count }
             }
             _ => KeyLayout::Bytes { per_row: unsafe_row::total_size(keys, types) as f64 / count },
         };

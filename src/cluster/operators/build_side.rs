@@ -3,13 +3,13 @@
 use std::cmp::Ordering;
 
 use arrow_buffer::BooleanBuffer;
-use hashbrown::{DefaultHashBuilder, HashTable};
 
+use super::hash_index::HashIndex;
 use crate::data::{Batch, Column, DataType, Direction, Keys, unsafe_row};
 use crate::error::Result;
 use crate::trace::Test;
 
-const NO_ROW: u32 = u32::MAX;
+pub(super) const NO_ROW: u32 = u32::MAX;
 
 /// The rows that a join holds in memory, with an index of their keys.
 pub(in crate::cluster) struct BuildSide {
@@ -28,50 +28,10 @@ pub(super) struct Look {
 }
 
 enum Index {
-    /// For integers that lie close together: the first row for each, from the least on.
-    Dense(i64, Vec<u32>),
-    /// The first row for each key, beside enough of the key to spare most looks at `Keys`.
-    Hashed(Keys, HashTable<(u64, u32)>, DefaultHashBuilder, Option<KeyBits>),
+    Hashed(HashIndex),
     Sorted(Keys),
     /// Every row is a candidate.
     None,
-}
-
-/// A bit for each integer from the least key on. It is small enough to stay in the processor's
-/// cache, and turns most keys away before the hash table is touched.
-struct KeyBits {
-    least: i64,
-    words: Vec<u64>,
-}
-
-impl KeyBits {
-    const BITS_FOR_A_ROW: u64 = 4096;
-    const MOST_BITS: u64 = 1 << 25;
-
-    /// Missing if the keys are too far apart.
-    fn new(keys: impl Iterator<Item = i64>, rows: usize, least: i64, most: i64) -> Option<Self> {
-        let span = most.abs_diff(least);
-        if span > Self::MOST_BITS.min(Self::BITS_FOR_A_ROW * rows as u64) {
-            return None;
-        }
-        let mut words = vec![0; (span / 64 + 1) as usize];
-        for place in keys.map(|key| key.abs_diff(least)) {
-            words[(place / 64) as usize] |= 1 << (place % 64);
-        }
-        Some(Self { least, words })
-    }
-
-    #[inline]
-    fn contains(&self, key: i64) -> bool {
-        let place = key.wrapping_sub(self.least) as u64;
-        self.words.get((place / 64) as usize).is_some_and(|word| word >> (place % 64) & 1 == 1)
-    }
-}
-
-#[inline]
-fn fingerprint(keys: &Keys, row: usize) -> u64 {
-    let [high, low] = keys.get(row).head;
-    high ^ low
 }
 
 /// The order in which a walk over the slots of Spark's `BytesToBytesMap` would meet rows with these
@@ -196,42 +156,12 @@ impl BuildSide {
 
     /// As in Spark, the rows of one key come out newest first.
     pub fn hashed(rows: Batch, key_columns: &[Column]) -> Result<Self> {
-        const MOST_SLOTS_PER_ROW: u64 = 6;
         if key_columns.is_empty() {
             return Ok(Self { rows, index: Index::None, next: Vec::new() });
         }
-        let keys = Keys::for_matching(key_columns)?;
         let mut next = vec![NO_ROW; rows.len];
-        let known = || (0..rows.len).filter(|&row| !keys.has_null(row));
-        let ends = keys.integers().and_then(|ints| {
-            Some((ints, known().map(|row| ints[row]).min()?, known().map(|row| ints[row]).max()?))
-        });
-        if let Some((ints, least, most)) = ends
-            .filter(|(_, least, most)| most.abs_diff(*least) / MOST_SLOTS_PER_ROW < rows.len as u64)
-        {
-            let mut firsts = vec![NO_ROW; most.abs_diff(least) as usize + 1];
-            for row in known() {
-                next[row] =
-                    std::mem::replace(&mut firsts[ints[row].abs_diff(least) as usize], row as u32);
-            }
-            return Ok(Self::new(rows, Index::Dense(least, firsts), next));
-        }
-        let mut firsts = HashTable::<(u64, u32)>::with_capacity(rows.len);
-        let hasher = DefaultHashBuilder::default();
-        for row in known() {
-            let is_same = |&(_, other): &(u64, u32)| keys.get(row) == keys.get(other as usize);
-            let entry = firsts.entry(keys.get(row).hash(&hasher), is_same, |&(_, other)| {
-                keys.get(other as usize).hash(&hasher)
-            });
-            next[row] = std::mem::replace(
-                &mut entry.or_insert((fingerprint(&keys, row), NO_ROW)).get_mut().1,
-                row as u32,
-            );
-        }
-        let bits = ends.and_then(|(ints, least, most)| {
-            KeyBits::new(known().map(|row| ints[row]), rows.len, least, most)
-        });
-        Ok(Self::new(rows, Index::Hashed(keys, firsts, hasher, bits), next))
+        let index = HashIndex::new(key_columns, &mut next)?;
+        Ok(Self::new(rows, Index::Hashed(index), next))
     }
 
     pub(super) fn sorted(rows: Batch, key_columns: &[Column]) -> Result<Self> {
@@ -264,8 +194,8 @@ impl BuildSide {
                 Some(looks) => merge(probe, keys, cursor, |look| looks.push(look)),
                 None => merge(probe, keys, cursor, drop),
             },
-            (Some(probe), _) => {
-                let firsts = self.look_up(probe, len);
+            (Some(probe), Index::Hashed(index)) => {
+                let firsts = index.look_up(probe);
                 if let Some(looks) = looks {
                     looks.extend(firsts.iter().enumerate().map(|(streamed, &first)| Look {
                         streamed,
@@ -279,7 +209,7 @@ impl BuildSide {
                 }
                 firsts
             }
-            (None, _) => {
+            (None, _) | (_, Index::None) => {
                 if let Some(looks) = looks {
                     looks.extend((0..len).flat_map(|streamed| self.every_pair(streamed)));
                 }
@@ -299,44 +229,6 @@ impl BuildSide {
     /// The rows that have the same key as `first`.
     pub(super) fn group(&self, first: u32) -> Vec<u32> {
         if self.next.is_empty() { vec![first] } else { chain(first, &self.next).collect() }
-    }
-
-    fn look_up(&self, probe: &Keys, len: usize) -> Vec<u32> {
-        let mut firsts: Vec<u32> = match (&self.index, probe.integers()) {
-            (Index::Dense(least, firsts), Some(ints)) => ints
-                .iter()
-                .map(|int| firsts.get(int.wrapping_sub(*least) as usize).copied().unwrap_or(NO_ROW))
-                .collect(),
-            (Index::Hashed(keys, firsts, hasher, bits), ints) => {
-                let fingerprint_is_key = ints.is_some();
-                let first = |row: usize| {
-                    let key = probe.get(row);
-                    let wanted = fingerprint(probe, row);
-                    let is_same = |&(other, built): &(u64, u32)| {
-                        wanted == other && (fingerprint_is_key || keys.get(built as usize) == key)
-                    };
-                    firsts.find(key.hash(hasher), is_same).map_or(NO_ROW, |(_, built)| *built)
-                };
-                let mut found = vec![NO_ROW; len];
-                let candidates = match bits.as_ref().zip(ints) {
-                    Some((bits, ints)) => {
-                        BooleanBuffer::collect_bool(len, |row| bits.contains(ints[row]))
-                    }
-                    None => BooleanBuffer::new_set(len),
-                };
-                for row in candidates.set_indices() {
-                    found[row] = first(row);
-                }
-                found
-            }
-            _ => vec![NO_ROW; len],
-        };
-        if probe.has_nulls() {
-            for row in (0..len).filter(|row| probe.has_null(*row)) {
-                firsts[row] = NO_ROW;
-            }
-        }
-        firsts
     }
 
     /// Pairs of a streamed row, from `start` on, and a candidate, until there are `most`. Also

@@ -5,6 +5,7 @@ pub(super) mod build_side;
 pub(super) mod gather;
 pub(super) mod generate;
 mod groups;
+mod hash_index;
 pub(super) mod join;
 mod join_watcher;
 mod nested_loop;

@@ -31,33 +31,46 @@ pub(super) fn booleans(values: BooleanBuffer, nulls: Option<NullBuffer>) -> Colu
     Column::new(BooleanArray::new(values, nulls))
 }
 
-/// The test is chosen outside the loop, so that the loop has no branch.
-#[inline(always)]
-fn test_rows<T: PartialOrd>(
+/// For values that are slower to compare than numbers.
+fn test_rows<T: Ord>(
     test: Comparison,
     len: usize,
     left: impl Fn(usize) -> T,
     right: impl Fn(usize) -> T,
 ) -> BooleanBuffer {
-    let less = || BooleanBuffer::collect_bool(len, |row| left(row) < right(row));
-    let greater = || BooleanBuffer::collect_bool(len, |row| left(row) > right(row));
+    BooleanBuffer::collect_bool(len, |row| test.holds(left(row).cmp(&right(row))))
+}
+
+/// One bit for each pair of numbers. Eight at a time compiles to a loop with no branch in it.
+#[inline(always)]
+fn test_pairs<T: Copy>(left: &[T], right: &[T], holds: impl Fn(T, T) -> bool) -> BooleanBuffer {
+    let byte = |left: &[T], right: &[T]| {
+        let bits = left.iter().zip(right).map(|(a, b)| u8::from(holds(*a, *b)));
+        bits.enumerate().fold(0, |byte, (place, bit)| byte | bit << place)
+    };
+    let (eights, rest) = left.as_chunks::<8>();
+    let mut bytes = Vec::with_capacity(eights.len() + 1);
+    if let [only] = *right {
+        bytes.extend(eights.iter().map(|left| byte(left, &[only; 8])));
+        bytes.push(byte(rest, &[only; 8]));
+    } else {
+        let (right_eights, right_rest) = right.as_chunks::<8>();
+        bytes.extend(eights.iter().zip(right_eights).map(|(left, right)| byte(left, right)));
+        bytes.push(byte(rest, right_rest));
+    }
+    BooleanBuffer::new(bytes.into(), 0, left.len())
+}
+
+fn test_numbers<T: PartialOrd + Copy>(test: Comparison, left: &[T], right: &[T]) -> BooleanBuffer {
+    let less = || test_pairs(left, right, |a, b| a < b);
+    let greater = || test_pairs(left, right, |a, b| a > b);
     match test {
-        Comparison::Equal | Comparison::NullSafeEqual => {
-            BooleanBuffer::collect_bool(len, |row| left(row) == right(row))
-        }
+        Comparison::Equal | Comparison::NullSafeEqual => test_pairs(left, right, |a, b| a == b),
         Comparison::Less => less(),
         Comparison::Greater => greater(),
         Comparison::GreaterOrEqual => !&less(),
         Comparison::LessOrEqual => !&greater(),
     }
-}
-
-fn test_numbers<T: PartialOrd + Copy>(test: Comparison, left: &[T], right: &[T]) -> BooleanBuffer {
-    if let [only] = *right {
-        return test_rows(test, left.len(), |row| left[row], |_| only);
-    }
-    let right = &right[..left.len()];
-    test_rows(test, left.len(), |row| left[row], |row| right[row])
 }
 
 fn has_nan(numbers: &[f64]) -> bool {
@@ -88,12 +101,8 @@ pub(super) fn compare(test: Comparison, left: &Column, right: &Column) -> Column
         (View::Str(a), View::Str(b)) if is_constant && test.is_equality() => {
             find_texts(a, vec![b.value(0)])
         }
-        (View::Str(a), View::Str(b)) if is_constant => {
-            let only = b.value(0);
-            test_rows(test, len, |row| a.value(row), |_| only)
-        }
         (View::Str(a), View::Str(b)) => {
-            test_rows(test, len, |row| a.value(row), |row| b.value(row))
+            test_rows(test, len, |row| a.value(row), |row| b.value(right_row(row)))
         }
         _ => test_rows(test, len, |row| left.get(row), |row| right.get(right_row(row))),
     };
@@ -159,4 +168,24 @@ pub(super) fn is_in(values: &Column, literals: &[&Value], others: &[Column]) -> 
     }
     let is_known = &present(values) & &(&found | &is_list_known);
     booleans(found, Some(is_known.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_compare_alike_in_whole_bytes_and_in_the_rest() {
+        for len in [0, 1, 7, 8, 19] {
+            let left: Vec<i64> = (0..len).map(|row| row % 5).collect();
+            let each: Vec<i64> = (0..len).map(|row| row % 3).collect();
+            for (test, right) in
+                Comparison::ALL.iter().flat_map(|test| [(test, &each[..]), (test, &[2])])
+            {
+                let wanted =
+                    left.iter().zip(right.iter().cycle()).map(|(a, b)| test.holds(a.cmp(b)));
+                assert!(test_numbers(*test, &left, right).iter().eq(wanted), "{test:?} of {len}");
+            }
+        }
+    }
 }

@@ -210,7 +210,7 @@ fn draw_lanes(screen: &Playground, watched: &Watched, canvas: &mut Canvas, area:
             comparison.sides.iter().find_map(|side| side.timeline.trace.failure.as_ref())
         });
         let usual = comparing.summary();
-        title = "Compare".to_owned();
+        title = String::from("Compare");
         text = failure.map_or(usual, ToString::to_string);
     }
     let is_failure = frame.beat.kind == crate::timeline::BeatKind::Failure;
