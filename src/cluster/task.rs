@@ -38,13 +38,13 @@ pub(super) struct TaskRunner<'a> {
     pub executor: usize,
     /// False for a second reading of rows that the trace already has.
     pub recorded: bool,
-    /// Shuffle blocks are many and small, so they are joined into batches of at least so many rows.
-    fetched_rows: usize,
+    /// Whether the operator that is being run should give its rows as one batch, which spares a copy.
+    pub wants_one_batch: bool,
 }
 
 impl<'a> TaskRunner<'a> {
     pub fn new(job: &'a Job<'a>, index: usize, executor: usize) -> Self {
-        Self { job, index, executor, recorded: true, fetched_rows: 4 * BATCH_ROWS }
+        Self { job, index, executor, recorded: true, wants_one_batch: false }
     }
 
     /// The same task, for a second reading.
@@ -94,10 +94,11 @@ impl<'a> TaskRunner<'a> {
 
     /// A whole partition as one batch.
     pub fn whole(&self, exec: &Exec, partition: usize, memory: &Reservation) -> Result<Batch> {
-        // Blocks that come straight from a shuffle are joined once, and not first into batches.
-        let is_fetch = matches!(exec.unwrapped().op, Op::ShuffleRead { .. } | Op::Exchange(_));
-        let fetched_rows = if is_fetch { usize::MAX } else { self.fetched_rows };
-        let batches = Self { fetched_rows, ..*self }.batches(exec, partition, memory)?;
+        let wants_one_batch = matches!(
+            exec.unwrapped().op,
+            Op::ShuffleRead { .. } | Op::Exchange(_) | Op::Sort { .. }
+        );
+        let batches = Self { wants_one_batch, ..*self }.batches(exec, partition, memory)?;
         memory.grow(if batches.len() > 1 { batches.iter().map(Batch::memory).sum() } else { 0 })?;
         Batch::concat(exec.output.iter().map(|column| &column.ty), &batches)
     }
@@ -223,13 +224,15 @@ impl<'a> TaskRunner<'a> {
             return Ok(true);
         };
         self.job.recorder.fetched(self, reader, read);
+        // Blocks are many and small, so they are handed on in larger batches.
+        let least_rows = if self.wants_one_batch { usize::MAX } else { 4 * BATCH_ROWS };
         let mut pending = Vec::new();
         let mut rows = 0;
         let mut pieces = shuffle.read(read).peekable();
         while let Some(piece) = pieces.next() {
             rows += piece.len;
             pending.push(piece);
-            if rows >= self.fetched_rows || pieces.peek().is_none() {
+            if rows >= least_rows || pieces.peek().is_none() {
                 self.job.budget.check_room(pending.iter().map(Batch::memory).sum())?;
                 let batch = Batch::concat([], &std::mem::take(&mut pending))?;
                 rows = 0;

@@ -9,7 +9,7 @@ fn header(fields: usize) -> usize {
     8 * fields.div_ceil(64)
 }
 
-/// Text takes a whole number of 8-byte words.
+/// Text and arrays take a whole number of 8-byte words.
 fn padded(length: usize) -> usize {
     (length + 7) & !7
 }
@@ -17,6 +17,12 @@ fn padded(length: usize) -> usize {
 /// The size of a row that has no text and no array.
 pub fn fixed_size(fields: usize) -> u64 {
     (header(fields) + 8 * fields) as u64
+}
+
+/// An array's length, its NULL bits and a slot for each item.
+fn array_size(items: usize, element: &DataType) -> usize {
+    let slot = if element.is_nested() { 8 } else { element.default_size().min(8) };
+    8 + header(items) + padded(items * slot as usize)
 }
 
 /// The bytes that a value takes beyond its 8-byte slot.
@@ -30,11 +36,8 @@ fn variable_size(value: &Value, ty: &DataType) -> usize {
             fixed_size(items.len()) as usize + tails.sum::<usize>()
         }
         (Value::List(items), _) => {
-            let slot =
-                if ty.element().is_nested() { 8 } else { ty.element().default_size().min(8) };
-            let slots = items.len() * slot as usize;
             let tails: usize = items.iter().map(|item| variable_size(item, ty.element())).sum();
-            8 + header(items.len()) + slots.next_multiple_of(8) + tails
+            array_size(items.len(), ty.element()) + tails
         }
         _ => 0,
     }
@@ -65,6 +68,11 @@ fn each_variable_size(column: &Column, ty: &DataType, mut add: impl FnMut(usize,
                 sizes(&Batch::new(fields, column.len()), &types).into_iter().enumerate()
             {
                 add(row, size as usize);
+            }
+        }
+        View::List(lists) if ty.element().is_integral() || ty.element().is_floating() => {
+            for (row, items) in lists.offsets().lengths().enumerate() {
+                add(row, if column.is_null(row) { 0 } else { array_size(items, ty.element()) });
             }
         }
         View::List(_) | View::Struct(_) => {

@@ -2,8 +2,6 @@
 
 use std::cmp::Ordering;
 
-use arrow_buffer::BooleanBuffer;
-
 use super::hash_index::HashIndex;
 use crate::data::{Batch, Column, DataType, Direction, Keys, unsafe_row};
 use crate::error::Result;
@@ -68,6 +66,18 @@ pub(super) fn in_sparks_table_order(rows: &Batch, types: &[DataType]) -> Result<
         }
     }
     Ok(slots.into_iter().flat_map(|(_, first)| chain(first, &next)).collect())
+}
+
+/// Every row is written and only some are counted, so that the loop has no branch to guess.
+fn rows_with_candidates(firsts: &[u32], start: usize) -> Vec<u32> {
+    let mut rows = vec![0; firsts.len() - start];
+    let mut count = 0;
+    for (row, first) in (start as u32..).zip(&firsts[start..]) {
+        rows[count] = row;
+        count += usize::from(*first != NO_ROW);
+    }
+    rows.truncate(count);
+    rows
 }
 
 /// The rows of one key.
@@ -242,12 +252,7 @@ impl BuildSide {
     ) -> (usize, Vec<u32>, Vec<u32>) {
         let is_loop = matches!(self.index, Index::None);
         if !wants_all || self.next.is_empty() && !is_loop {
-            let rest = &firsts[start..];
-            let found = BooleanBuffer::collect_bool(rest.len(), |row| rest[row] != NO_ROW);
-            let mut streamed = Vec::with_capacity(found.count_set_bits());
-            for (first, end) in found.set_slices() {
-                streamed.extend((start + first) as u32..(start + end) as u32);
-            }
+            let streamed = rows_with_candidates(firsts, start);
             let built = streamed.iter().map(|row| firsts[*row as usize]).collect();
             return (firsts.len(), streamed, built);
         }

@@ -14,9 +14,10 @@ pub(super) enum HashIndex {
         least: i64,
         firsts: Vec<u32>,
     },
-    Table(KeyTable),
+    Table(Box<KeyTable>),
 }
 
+/// A hash table, for keys of any kind.
 pub(super) struct KeyTable {
     keys: Keys,
     /// Each key's tag and its first row.
@@ -80,7 +81,7 @@ impl HashIndex {
             }
             bits = KeyBits::new(known_rows(&keys).map(|row| ints[row]), ints.len(), least, most);
         }
-        Ok(Self::Table(KeyTable::new(keys, bits, next)))
+        Ok(Self::Table(Box::new(KeyTable::new(keys, bits, next))))
     }
 
     /// The first row for each of the `wanted` keys, or `NO_ROW`.

@@ -138,17 +138,16 @@ impl<'a> Reducer<'a> {
                 self.totals[0].add(&inputs[0], groups)?;
                 self.totals[1].count(inputs, groups);
             }
-            (function @ (F::Min | F::Max), _)
+            (F::Min | F::Max, _)
                 if let (View::Int(ints), None) = (inputs[0].view(), inputs[0].nulls()) =>
             {
-                for (&group, &int) in groups.iter().zip(ints.values()) {
-                    match &mut self.slots[0][group as usize] {
-                        Value::Int(kept) => {
-                            *kept = if function == F::Min { int.min(*kept) } else { int.max(*kept) }
-                        }
-                        unset => *unset = Value::Int(int),
-                    }
-                }
+                self.keep_extremes(ints.values(), groups, Value::Int);
+            }
+            (F::Min | F::Max, _)
+                if let (View::ShortDecimal(digits), None) =
+                    (inputs[0].view(), inputs[0].nulls()) =>
+            {
+                self.keep_extremes(digits.values(), groups, |digits| Value::Decimal(digits.into()));
             }
             _ => {
                 for (row, &group) in groups.iter().enumerate() {
@@ -157,6 +156,19 @@ impl<'a> Reducer<'a> {
             }
         }
         Ok(())
+    }
+
+    /// `min` or `max` of numbers that are all present.
+    fn keep_extremes(&mut self, numbers: &[i64], groups: &[u32], value_of: impl Fn(i64) -> Value) {
+        let wants_least = self.call.aggregate.function == F::Min;
+        for (&group, &number) in groups.iter().zip(numbers) {
+            let better = |kept: i64| if wants_least { number.min(kept) } else { number.max(kept) };
+            match &mut self.slots[0][group as usize] {
+                Value::Int(kept) => *kept = better(*kept),
+                Value::Decimal(kept) => *kept = better(*kept as i64).into(),
+                unset => *unset = value_of(number),
+            }
+        }
     }
 
     fn add_row(&mut self, inputs: &[Column], row: usize, group: usize, merges: bool) {

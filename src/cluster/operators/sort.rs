@@ -41,8 +41,9 @@ pub(in crate::cluster) fn run(
     let keys = keys(task.job, &rows, order, &exec.child().output)?;
     let places = (keys.has_nulls() || !keys.is_sorted()).then(|| places_in_order(&keys, order));
     // A batch at a time, so that the operators above work within the processor's cache.
-    for start in (0..rows.len).step_by(BATCH_ROWS) {
-        let len = BATCH_ROWS.min(rows.len - start);
+    let batch_rows = if task.wants_one_batch { rows.len } else { BATCH_ROWS };
+    for start in (0..rows.len).step_by(batch_rows) {
+        let len = batch_rows.min(rows.len - start);
         let batch = match &places {
             Some(places) => rows.take(&places.slice(start, len))?,
             None => rows.slice(start..start + len),

@@ -1,7 +1,7 @@
 //! CSV, with Spark's defaults and its schema inference.
 
 use bytes::Bytes;
-use csv::{ByteRecord, Reader, ReaderBuilder};
+use csv::{Reader, ReaderBuilder, StringRecord};
 
 use super::options::{ParseMode, TimeFormats};
 use super::quoting::Quoting;
@@ -43,12 +43,13 @@ impl<'a> Dialect<'a> {
     }
 
     fn records<'b>(&self, bytes: &'b [u8]) -> Records<'b> {
-        Records { reader: self.builder.from_reader(bytes), record: ByteRecord::new() }
+        Records { reader: self.builder.from_reader(bytes), record: StringRecord::new() }
     }
 
     /// A field's text, unless it is missing or stands for NULL.
-    fn text<'b>(&self, record: &'b ByteRecord, index: usize) -> Option<&'b str> {
-        let text = std::str::from_utf8(record.get(index)?).ok()?;
+    #[inline]
+    fn text<'b>(&self, record: &'b StringRecord, index: usize) -> Option<&'b str> {
+        let text = record.get(index)?;
         let text = if self.trim_start { text.trim_start() } else { text };
         let text = if self.trim_end { text.trim_end() } else { text };
         (!text.is_empty() && text != self.null).then_some(text)
@@ -62,6 +63,7 @@ impl<'a> Dialect<'a> {
     }
 
     /// Unlike a cast, Spark's reader allows commas in a decimal.
+    #[inline]
     fn parse(&self, text: &str, ty: &DataType) -> Option<Value> {
         if ty.is_decimal() {
             return self.formats.parse(&text.replace(',', ""), ty);
@@ -113,14 +115,14 @@ fn merge(a: &DataType, b: &DataType) -> DataType {
 
 struct Records<'a> {
     reader: Reader<&'a [u8]>,
-    record: ByteRecord,
+    record: StringRecord,
 }
 
 impl Records<'_> {
-    /// The next record that is not a blank line. Reading from memory, with any number of fields,
-    /// cannot fail.
-    fn next(&mut self) -> Option<&ByteRecord> {
-        while self.reader.read_byte_record(&mut self.record).ok()? {
+    /// The next record that is not a blank line. Reading decoded text from memory, with any number
+    /// of fields, cannot fail.
+    fn next(&mut self) -> Option<&StringRecord> {
+        while self.reader.read_record(&mut self.record).ok()? {
             if self.record.len() > 1 || !self.record[0].trim_ascii().is_empty() {
                 return Some(&self.record);
             }
@@ -196,13 +198,13 @@ struct RowReader<'a> {
 }
 
 impl RowReader<'_> {
-    fn line(&self, record: &ByteRecord) -> usize {
+    fn line(&self, record: &StringRecord) -> usize {
         let offset = record.position().map_or(0, |position| position.byte() as usize);
         line_of(self.scan.bytes, &self.piece[offset..])
     }
 
     /// Spark counts a record's cells only when it reads all the columns.
-    fn is_malformed(&self, record: &ByteRecord) -> bool {
+    fn is_malformed(&self, record: &StringRecord) -> bool {
         let is_misfit = |&index: &usize| {
             let text = self.dialect.text(record, index);
             text.is_some_and(|text| self.dialect.parse(text, &self.fields[index].ty).is_none())
@@ -211,7 +213,7 @@ impl RowReader<'_> {
         self.scan.columns.iter().any(is_misfit) || reads_all && record.len() != self.fields.len()
     }
 
-    fn keeps(&self, record: &ByteRecord) -> Result<bool> {
+    fn keeps(&self, record: &StringRecord) -> Result<bool> {
         match self.mode {
             ParseMode::DropMalformed => Ok(!self.is_malformed(record)),
             ParseMode::FailFast if self.is_malformed(record) => {
@@ -225,7 +227,7 @@ impl RowReader<'_> {
     fn push_cell(
         &self,
         builder: &mut ColumnBuilder,
-        record: &ByteRecord,
+        record: &StringRecord,
         index: usize,
     ) -> Result<()> {
         let ty = &self.fields[index].ty;

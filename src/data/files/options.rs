@@ -129,6 +129,7 @@ pub(super) struct TimeFormats {
 
 impl TimeFormats {
     /// Reads a field of a text file. Unlike a cast, this allows no spaces around an integer.
+    #[inline]
     pub fn parse(&self, text: &str, ty: &DataType) -> Option<Value> {
         match (ty, &self.date, &self.timestamp) {
             (DataType::Date, Some(pattern), _) => {
