@@ -22,6 +22,7 @@ SHOWN_ROWS = 1000
 
 Rows = list[list[str]]
 Timed = tuple[Rows, float]
+Engine = Callable[[Path], Rows]
 
 
 def make_files(folder: Path) -> None:
@@ -35,29 +36,25 @@ def make_files(folder: Path) -> None:
         (folder / f"{number}.sql").write_text(query)
 
 
-def time_all(folder: Path, run: Callable[[Path], Rows]) -> list[Timed]:
-    """Each query's rows, and its best time."""
-    results = []
-    for number in QUERIES:
-        times = []
-        for _ in range(RUNS):
-            before = time.perf_counter()
-            rows = run(folder / f"{number}.sql")
-            times.append(time.perf_counter() - before)
-        results.append((rows, min(times)))
-    return results
+def best_time(engine: Engine, query: Path) -> Timed:
+    times = []
+    for _ in range(RUNS):
+        before = time.perf_counter()
+        rows = engine(query)
+        times.append(time.perf_counter() - before)
+    return rows, min(times)
 
 
-def time_joinlab(binary: str, folder: Path) -> list[Timed]:
+def start_joinlab(binary: str, folder: Path) -> Engine:
     def run(query: Path) -> Rows:
         printed = subprocess.check_output([binary, "run", query, "--tables", folder / "tables"], text=True)
         lines = [line for line in printed.splitlines() if line.startswith("|")]
         return [[cell.strip() for cell in line[1:-1].split("|")] for line in lines[1:]]
 
-    return time_all(folder, run)
+    return run
 
 
-def time_spark(folder: Path) -> list[Timed]:
+def start_spark(folder: Path) -> Engine:
     settings = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false", "spark.driver.memory": "4g"}
     builder = importlib.import_module("pyspark.sql").SparkSession.builder
     spark = builder.master("local[4]").config(map={**settings, "spark.log.level": "OFF"}).getOrCreate()
@@ -67,12 +64,10 @@ def time_spark(folder: Path) -> list[Timed]:
     def run(query: Path) -> Rows:
         return [[str(cell).strip() for cell in row] for row in spark.sql(query.read_text()).head(SHOWN_ROWS)]
 
-    results = time_all(folder, run)
-    spark.stop()
-    return results
+    return run
 
 
-def time_duckdb(folder: Path) -> list[Timed]:
+def start_duckdb(folder: Path) -> Engine:
     duckdb = importlib.import_module("duckdb").connect()
     for table in TABLES:
         duckdb.sql(f"CREATE VIEW {table} AS FROM '{folder}/tables/{table}.parquet'")
@@ -80,7 +75,7 @@ def time_duckdb(folder: Path) -> list[Timed]:
     def run(query: Path) -> Rows:
         return [[str(cell).strip() for cell in row] for row in duckdb.sql(query.read_text()).fetchmany(SHOWN_ROWS)]
 
-    return time_all(folder, run)
+    return run
 
 
 def nearly_equal(ours: Rows, theirs: Rows) -> bool:
@@ -95,10 +90,13 @@ def nearly_equal(ours: Rows, theirs: Rows) -> bool:
 def main(binary: str, folder: Path) -> None:
     if not folder.exists():
         make_files(folder)
-    results = zip(QUERIES, time_joinlab(binary, folder), time_spark(folder), time_duckdb(folder), strict=True)
+    engines = [start_joinlab(binary, folder), start_spark(folder), start_duckdb(folder)]
     print("| Query | joinlab | Spark | DuckDB |\n|---|---|---|---|")
     ratios = []
-    for number, (rows, seconds), (spark_rows, spark), (duckdb_rows, duckdb) in results:
+    for number in QUERIES:
+        # The engines take turns, because a shared machine's speed drifts from minute to minute.
+        timed = [best_time(engine, folder / f"{number}.sql") for engine in engines]
+        (rows, seconds), (spark_rows, spark), (duckdb_rows, duckdb) = timed
         if rows != spark_rows or not nearly_equal(rows, duckdb_rows):
             sys.exit(f"The answers to query {number} differ")
         ratios.append((spark / seconds, duckdb / seconds))

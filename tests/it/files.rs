@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BinaryArray, Int64Array, RecordBatch, StringArray};
+use arrow_array::{ArrayRef, BinaryArray, Decimal128Array, Int64Array, RecordBatch, StringArray};
 use parquet::arrow::ArrowWriter;
+use parquet::file::properties::WriterProperties;
 
 use crate::shell::Shell;
 
@@ -109,9 +110,46 @@ fn a_large_parquet_file_gives_each_row_once() {
     assert_eq!(ended.output, format!("{ROWS} {sum}\n"));
 }
 
+/// The same rows, once as a Parquet file that has dictionaries and once as one that has none.
+#[test]
+fn dictionaries_and_short_decimals_give_the_same_rows_as_plain_columns() {
+    const ROWS: usize = 40_000;
+    let words = |list: &[&str]| {
+        Arc::new(list.iter().cycle().take(ROWS).map(Some).collect::<StringArray>()) as ArrayRef
+    };
+    let prices = (0..ROWS as i128).map(|row| (row % 11 != 0).then_some(row % 500 - 100));
+    let prices = prices.collect::<Decimal128Array>().with_precision_and_scale(15, 2).unwrap();
+    let columns = [
+        ("mode", words(&["AIR", "RAIL", ""])),
+        ("flag", words(&["x", "1", "né", "1"])),
+        ("price", Arc::new(prices)),
+    ];
+    let rows = RecordBatch::try_from_iter(columns).unwrap();
+    let script = "
+        SELECT mode, flag, count(*), sum(price * 3 - 1), min(price), max(price) FROM t
+        WHERE mode LIKE '%AI%' OR flag > 'm' GROUP BY mode, flag ORDER BY mode, flag;
+        SELECT count(*) FROM t WHERE flag = '1' AND flag = 1 AND mode <=> 'AIR' AND price < 0.5;
+        SELECT a.mode, count(b.flag) FROM t a LEFT JOIN (SELECT DISTINCT price, flag FROM t WHERE flag = 'x') b
+        ON a.price = b.price GROUP BY a.mode ORDER BY a.mode";
+    let [coded, plain] = [true, false].map(|has_dictionaries| {
+        let properties =
+            WriterProperties::builder().set_dictionary_enabled(has_dictionaries).build();
+        let mut writer = ArrowWriter::try_new(Vec::new(), rows.schema(), Some(properties)).unwrap();
+        writer.write(&rows).unwrap();
+        let shell = Shell::new();
+        shell
+            .write("t.parquet", writer.into_inner().unwrap())
+            .write("a.sql", script)
+            .run("run a.sql --table t=t.parquet")
+            .output
+    });
+    assert_eq!(coded.matches("|RAIL|").count(), 4, "{coded}");
+    assert_eq!(coded, plain);
+}
+
 #[test]
 fn words_from_a_parquet_dictionary_are_spelt_out() {
-    let long = "a word that is much longer than one block of bytes";
+    let long = "a word that is so long that its column is spelt out at once, and not kept as codes";
     let lists = [
         [Some(""), Some("né"), Some("AIR")],
         [Some("AIR"), None, Some("FOB")],

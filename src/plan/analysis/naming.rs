@@ -101,6 +101,7 @@ fn call(f: &mut Formatter, name: &str, distinct: bool, mut args: Vec<String>) ->
         (_, [a, b]) if name != "pmod" && symbols.any(|symbol| symbol == name) => {
             write!(f, "({a} {name} {b})")
         }
+        ("-", [a]) => write!(f, "(- {a})"),
         ("not", [a]) => write!(f, "(NOT {a})"),
         ("isnull", [a]) => write!(f, "({a} IS NULL)"),
         ("isnotnull", [a]) => write!(f, "({a} IS NOT NULL)"),

@@ -227,6 +227,7 @@ fn call(name: &str, distinct: bool, args: &[String], spelling: Spelling) -> Stri
         }
         ("and" | "or", [a, b], Spelling::Sql) => format!("({a} {} {b})", name.to_uppercase()),
         (_, [a, b], Spelling::Sql) if is_symbol => format!("({a} {name} {b})"),
+        ("-", [a], _) => format!("-{a}"),
         ("not", [a], Spelling::Sql) => format!("NOT {a}"),
         ("isnull" | "isnotnull", [a], Spelling::Sql) => format!("{name}({a})"),
         ("in", [value, items @ ..], Spelling::Sql) => format!("{value} IN ({})", items.join(",")),

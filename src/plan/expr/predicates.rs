@@ -139,7 +139,7 @@ fn find_texts(texts: &LargeStringArray, list: Vec<&str>) -> BooleanBuffer {
     for wanted in list {
         for row in test_numbers(Comparison::Equal, &lengths, &[wanted.len() as i64]).set_indices() {
             let text = &texts.value_data()[starts[row] as usize..][..wanted.len()];
-            found[row / 8] |= u8::from(text.iter().eq(wanted.as_bytes())) << (row % 8);
+            found[row / 8] |= u8::from(text == wanted.as_bytes()) << (row % 8);
         }
     }
     BooleanBuffer::new(found.into(), 0, texts.len())

@@ -143,7 +143,7 @@ impl Lowering {
                 E::Value(ast::ValueWithSpan {
                     value: ast::Value::Number(text, is_long), ..
                 }) => literal(&ast::Value::Number(format!("-{text}"), *is_long))?.into(),
-                _ => call("negative", &[inner])?,
+                _ => call("-", &[inner])?,
             },
             E::UnaryOp { op: ast::UnaryOperator::Plus, expr: inner } => self.term(inner)?,
             E::UnaryOp {

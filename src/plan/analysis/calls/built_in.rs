@@ -143,6 +143,7 @@ fn texts_and_times(name: &str, args: &[Expr]) -> Result<Option<Expr>> {
 
 fn numbers(name: &str, args: &[Expr]) -> Result<Option<Expr>> {
     Ok(Some(match (canonical(name), args) {
+        ("-", [value]) => call("negative", &[value])?,
         ("mod", [a, b]) => call("%", &[a, b])?,
         ("try_divide", [a, b]) => call("/", &[a, &call("nullif", &[b, &Expr::int(0)])?])?,
         ("pi", []) => Expr::literal(Value::Float(std::f64::consts::PI), DataType::Double),
