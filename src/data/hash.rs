@@ -47,7 +47,7 @@ pub fn value(value: &Value, ty: &DataType, seed: i32) -> i32 {
             int((Value::normalize_float(*value) as f32).to_bits() as i32, seed)
         }
         Value::Float(value) => long(Value::normalize_float(*value).to_bits() as i64, seed),
-        Value::Decimal(digits) if ty.default_size() == 8 => long(*digits as i64, seed),
+        Value::Decimal(digits) if ty.is_short_decimal() => long(*digits as i64, seed),
         Value::Decimal(digits) => {
             bytes(&num_bigint::BigInt::from(*digits).to_signed_bytes_be(), seed)
         }
@@ -71,7 +71,7 @@ pub fn xx64(value: &Value, ty: &DataType, seed: u64) -> u64 {
             of(&(Value::normalize_float(*value) as f32).to_le_bytes())
         }
         Value::Float(value) => of(&Value::normalize_float(*value).to_le_bytes()),
-        Value::Decimal(digits) if ty.default_size() == 8 => of(&(*digits as i64).to_le_bytes()),
+        Value::Decimal(digits) if ty.is_short_decimal() => of(&(*digits as i64).to_le_bytes()),
         Value::Decimal(digits) => of(&num_bigint::BigInt::from(*digits).to_signed_bytes_be()),
         Value::Str(text) => of(text.as_bytes()),
         Value::List(items) => items

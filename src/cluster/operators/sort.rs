@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use arrow_array::UInt32Array;
 
 use crate::cluster::job::Job;
-use crate::cluster::task::TaskRunner;
+use crate::cluster::task::{TaskRunner, while_wanted};
 use crate::data::{BATCH_ROWS, Batch, DataType, Keys, Sink};
 use crate::error::Result;
 use crate::plan::Tree;
@@ -42,17 +42,14 @@ pub(in crate::cluster) fn run(
     let places = (keys.has_nulls() || !keys.is_sorted()).then(|| places_in_order(&keys, order));
     // A batch at a time, so that the operators above work within the processor's cache.
     let batch_rows = if task.wants_one_batch { rows.len } else { BATCH_ROWS };
-    for start in (0..rows.len).step_by(batch_rows) {
+    while_wanted((0..rows.len).step_by(batch_rows), |start| {
         let len = batch_rows.min(rows.len - start);
         let batch = match &places {
             Some(places) => rows.take(&places.slice(start, len))?,
             None => rows.slice(start..start + len),
         };
-        if !sink(batch)? {
-            return Ok(false);
-        }
-    }
-    Ok(true)
+        sink(batch)
+    })
 }
 
 pub(in crate::cluster) fn in_order(

@@ -55,7 +55,7 @@ impl Interpreter<'_, '_> {
         };
         let regex = Regex::new(&anchored).map_err(|_| refusal())?;
         self.spend(STEPS_TO_COMPILE)?;
-        self.allocate(text.len().saturating_mul(texts[1].len().min(text.len()).max(1)) / 16)?;
+        self.allocate_text(text.len().saturating_mul(texts[1].len().min(text.len()).max(1)))?;
         let has_groups = regex.captures_len() > 1;
         Ok(match name {
             "sub" => (*regex.replace_all(text, replacement(texts[1])?)).into(),
